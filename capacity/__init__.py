@@ -1,0 +1,1 @@
+"""What is used and what is needed."""

@@ -1,0 +1,171 @@
+"""What agent and server say to each other. Standard library only, Python 3.10 and later.
+
+Both calls are POSTs of gzipped JSON with `Authorization: Bearer ...`, and both answer in plain JSON. A dataclass
+travels as an object and a `Sample` as an array. Readers ignore fields that they do not know, and a field that is added
+needs a default, so that agents and servers of different ages can talk. Errors are `{"detail": "why"}`.
+
+    ENROL_PATH    with an agent token          Enrolment -> Credential
+    REPORT_PATH   with the node's credential   Report -> Reply
+
+Times are Unix seconds. `None` is unmeasured and 0 is measured; for a limit, `None` is no limit.
+"""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+ENROL_PATH = "/agent/v1/enrol"
+REPORT_PATH = "/agent/v1/report"
+
+REPORT_SECONDS = 60
+# How often a node reports while a change that touches it is open.
+ATTENTIVE_REPORT_SECONDS = 2
+
+MAX_NAME_LENGTH = 255
+MAX_REASON_LENGTH = 1000
+MAX_REPORT_BYTES = 16 * 2**20  # before compression
+# A batch with a sample further ahead of the server's clock than this is refused.
+MAX_SECONDS_AHEAD = 600
+
+Kind = Literal["cgroup", "systemd", "container", "process"]
+
+
+class Sample(NamedTuple):
+    """Use from `time` on, measured over `seconds`. Memory is the working set; anon and cache are at their highest."""
+
+    time: int
+    seconds: int
+    cpu_cores: float | None = None
+    cpu_peak_cores: float | None = None
+    memory_mean_bytes: int | None = None
+    memory_peak_bytes: int | None = None
+    memory_anon_bytes: int | None = None
+    memory_cache_bytes: int | None = None
+    cpu_throttled_ratio: float | None = None
+    cpu_pressure_ratio: float | None = None
+    memory_pressure_ratio: float | None = None
+    oom_kills: int | None = None
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What the kernel holds."""
+
+    cpu_limit_cores: float | None = None
+    cpu_weight: int | None = None  # on cgroup v2's scale, 1 to 10000
+    cpuset: str | None = None
+    memory_limit_bytes: int | None = None
+    memory_protected_bytes: int | None = None
+
+
+@dataclass(frozen=True)
+class Task:
+    """One instance. Its `key` outlasts a restart of the agent and is never used for another run."""
+
+    key: str
+    workload: str
+    kind: Kind
+    started_at: int | None = None
+    version: str | None = None
+    limits: Limits = Limits()
+
+
+@dataclass
+class Track:
+    """An instance's samples, taken under `task.limits`."""
+
+    task: Task
+    samples: list[Sample]
+    # The kernel's peak since the start, page cache included. It bounds a start that nobody saw.
+    lifetime_peak_bytes: int | None = None
+
+
+@dataclass
+class Batch:
+    """What is spooled. Sending it again, under the same `key`, changes nothing."""
+
+    key: str
+    tracks: list[Track]
+    host: list[Sample] = field(default_factory=list)
+
+
+@dataclass
+class Running:
+    """An instance that is alive, and its latest reading."""
+
+    task: Task
+    cpu_cores: float | None = None
+    memory_bytes: int | None = None
+
+
+@dataclass
+class Outcome:
+    """What came of an order. `refused` left the limit as it was; after `failed`, see what was read back."""
+
+    order: int
+    result: Literal["applied", "refused", "failed"]
+    reason: str = ""
+    memory_limit_before_bytes: int | None = None
+    memory_limit_bytes: int | None = None  # read back from the kernel
+
+
+@dataclass
+class Status:
+    """The node as it is now. It is never spooled, so a backlog cannot bring back the past."""
+
+    cpu_cores: float
+    memory_bytes: int
+    running: list[Running]
+    cpu_used_cores: float | None = None
+    memory_used_bytes: int | None = None
+    cgroup_version: Literal[1, 2] | None = None
+    enforcing: bool = False
+    agent_version: str = ""
+    labels: dict[str, str] = field(default_factory=dict)  # "environment" places the node
+    dropped_batches: int = 0  # lost to a full or broken spool, ever
+    # Sent until a report that carried them is answered, and again whenever their order is.
+    outcomes: list[Outcome] = field(default_factory=list)
+
+
+@dataclass
+class Report:
+    status: Status
+    batches: list[Batch] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Order:
+    """Typed values for one instance, never a path or a command. It is repeated until its outcome arrives."""
+
+    id: int
+    task_key: str
+    memory_max_bytes: int
+
+
+@dataclass
+class Refusal:
+    batch: int  # its position in the report
+    reason: str
+
+
+@dataclass
+class Reply:
+    """Every batch of the report is now stored or refused, and may leave the spool."""
+
+    clock: float
+    report_seconds: int = REPORT_SECONDS
+    orders: list[Order] = field(default_factory=list)
+    refusals: list[Refusal] = field(default_factory=list)
+
+
+@dataclass
+class Enrolment:
+    """A name that a reporting node already holds is answered with 409."""
+
+    name: str
+
+
+@dataclass
+class Credential:
+    """Speaks for one node alone."""
+
+    secret: str

@@ -1,0 +1,1 @@
+"""From samples to digests to advice. Pure numpy, no Django."""

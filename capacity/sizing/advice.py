@@ -1,0 +1,69 @@
+"""What sizing is told and what it answers."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from capacity.units import DAY
+
+PROVISIONAL_AFTER_SECONDS = DAY
+SHRINK_AFTER_SECONDS = 6 * DAY
+
+# waiting: only growth is advised. provisional: numbers are shown, but a shrink cannot be approved yet.
+Maturity = Literal["waiting", "provisional", "ready"]
+
+
+@dataclass(frozen=True)
+class Ask:
+    """What one instance declares. `None` is nothing declared."""
+
+    cpu_cores: float | None = None
+    cpu_limit_cores: float | None = None
+    memory_bytes: int | None = None
+    memory_limit_bytes: int | None = None
+
+
+@dataclass(frozen=True)
+class Context:
+    now: int
+    oversubscription: bool = False
+    node_memory_bytes: int | None = None
+    ask: Ask | None = None  # the ask in force, where it is known better than history knows it
+
+
+@dataclass(frozen=True)
+class Startup:
+    seconds: int
+    cpu_cores: float | None
+    memory_bytes: int | None
+
+
+@dataclass(frozen=True)
+class Finding:
+    code: str
+    message: str  # plain words, with the evidence
+
+
+@dataclass(frozen=True)
+class Use:
+    """Of one instance: means over the last day that has data, and the peak on record."""
+
+    cpu_cores: float | None = None
+    memory_bytes: int | None = None
+    memory_peak_bytes: int | None = None
+
+
+@dataclass(frozen=True)
+class Advice:
+    """For one instance. `None` is no answer: keep the ask."""
+
+    maturity: Maturity
+    history_seconds: int  # how long the workload has been observed
+    ask: Ask
+    use: Use
+    cpu_cores: float | None = None
+    cpu_limit_cores: float | None = None
+    memory_bytes: int | None = None  # the hard limit, unless `memory_max_bytes` is set
+    memory_max_bytes: int | None = None
+    startup: Startup | None = None
+    findings: list[Finding] = field(default_factory=list)
+    reasons: dict[str, str] = field(default_factory=dict)  # plain words, by the name of the number

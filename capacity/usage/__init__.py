@@ -1,0 +1,1 @@
+"""Reading usage files. No Django."""

@@ -1,0 +1,1 @@
+"""Making approved changes so."""

@@ -1,0 +1,1 @@
+"""Runs on nodes. Needs the standard library and psutil only."""
