@@ -82,7 +82,7 @@ class Samples:
         run = self.run[rows]
         kept = np.bincount(run, minlength=len(self.runs)) > 0
         return Samples(
-            [self.runs[index] for index in np.flatnonzero(kept)],
+            [self.runs[index] for index in np.flatnonzero(kept).tolist()],
             (np.cumsum(kept) - 1)[run],
             self.time[rows],
             self.seconds[rows],
@@ -138,6 +138,5 @@ def _identity(run: Run) -> tuple[str, int]:
 def _combine(one: Run, other: Run) -> Run:
     if one == other:
         return one
-    return Run(
-        *(max((value for value in pair if value is not None), default=None) for pair in zip(one, other, strict=True))
-    )  # type: ignore[arg-type]
+    pairs = zip(one, other, strict=True)
+    return Run._make(max((value for value in pair if value is not None), default=None) for pair in pairs)
