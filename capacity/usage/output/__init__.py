@@ -1,0 +1,1 @@
+"""Recommendations as a table, JSON, CSV and HCL."""

@@ -1,0 +1,105 @@
+"""Columns of cores, bytes, ratios and counts: read with their units, and checked."""
+
+from contextlib import suppress
+
+import polars as pl
+
+from capacity.errors import UserError
+from capacity.sizing.samples import COLUMNS
+from capacity.units import KIB, parse_bytes
+from capacity.usage.columns import QUANTITIES, sample_column
+from capacity.usage.numbers import Mark, Spellings, proven_marks
+from capacity.usage.table import Table, plain_numbers
+
+# By the last word of a column's name.
+_UNITS = {
+    "cores": {"": 1, "m": 1e-3, "u": 1e-6, "n": 1e-9, "core": 1, "cores": 1},
+    "ratio": {"": 1, "%": 0.01},
+    "kills": {"": 1},
+}
+_EXAMPLES = {"cores": "0.25 or 250m", "bytes": "536870912 or 512Mi", "ratio": "0.4 or 40%", "kills": "0 or 2"}
+
+# No task runs in less, so a column that never gets this far holds MiB or GiB.
+_LEAST_CREDIBLE_BYTES = 100 * KIB
+
+
+def read_quantities(table: Table) -> dict[str, pl.Series]:
+    """Each quantity that the file has, null or NaN where it is unmeasured."""
+    columns = [column for column in QUANTITIES if column in table.cells]
+    quantities = _plain(table, columns) or _spelled(table, columns)
+    for column, values in quantities.items():
+        _check(table, column, values)
+    return quantities
+
+
+def _plain(table: Table, columns: list[str]) -> dict[str, pl.Series] | None:
+    quantities = {}
+    for column in columns:
+        numbers = plain_numbers(table.cells[column])
+        if numbers is None or (not table.points_are_decimal and _has_points(table.cells[column])):
+            return None
+        quantities[column] = numbers
+    return quantities
+
+
+def _has_points(cells: pl.Series) -> bool:
+    return bool(cells.str.contains(".", literal=True).any())
+
+
+def _spelled(table: Table, columns: list[str]) -> dict[str, pl.Series]:
+    numeric = {column: table.cells[column] for column in columns if table.cells[column].dtype.is_numeric()}
+    spelled = {column: Spellings(table.text(column)) for column in columns if column not in numeric}
+    marks = proven_marks(spelled.values())
+    return {column: cells.cast(pl.Float64) for column, cells in numeric.items()} | {
+        column: _with_units(table, column, spellings, marks) for column, spellings in spelled.items()
+    }
+
+
+def _with_units(table: Table, column: str, spellings: Spellings, marks: set[Mark]) -> pl.Series:
+    kind = _kind(column)
+    hint = f"Write it like {_EXAMPLES[kind]}."
+    numbers = spellings.values(table, column, marks)
+    table.forbid(numbers.is_null() & spellings.text.is_not_null(), column, f"is not a number. {hint}")
+    units = spellings.units.fill_null("")
+    if kind == "bytes":
+        table.forbid(units == "m", column, f"is MiB to Docker but thousandths of a byte to Kubernetes. {hint}")
+    known = {unit: float(factor) for unit in units.unique() if (factor := _factor(kind, unit))}
+    factors = units.replace_strict(known, default=None, return_dtype=pl.Float64)
+    table.forbid(factors.is_null(), column, f"has a unit that this column cannot take. {hint}")
+    return numbers * factors
+
+
+def _factor(kind: str, unit: str) -> float | None:
+    if kind != "bytes":
+        return _UNITS[kind].get(unit)
+    with suppress(UserError):
+        return parse_bytes(f"1{unit}")
+    return None
+
+
+def _check(table: Table, column: str, values: pl.Series) -> None:
+    kind, ceiling = _kind(column), COLUMNS[sample_column(column)].ceiling
+    lowest, highest = pl.select(pl.lit(values).min().alias("lowest"), pl.lit(values).max()).row(0)
+    if lowest is None:
+        return
+    if lowest < 0 or highest > ceiling:
+        values = values.cast(pl.Float64).fill_nan(None)
+        table.forbid(values.is_infinite(), column, "is infinite. Leave the cell empty if there is no value.")
+        table.forbid(values < 0, column, "is negative. Leave the cell empty if there is no value.")
+        table.forbid(
+            values > ceiling,
+            column,
+            f"is above {ceiling:,.0f}, the most that this column can hold. Write it like {_EXAMPLES[kind]}.",
+        )
+    if kind == "bytes" and 0 < highest < _LEAST_CREDIBLE_BYTES:
+        table.forbid(
+            values == highest,
+            column,
+            f"is the column's highest value, and too small to be bytes. Write it like {_EXAMPLES[kind]}.",
+        )
+    if kind == "kills":
+        table.forbid(values.cast(pl.Float64).fill_nan(None) % 1 != 0, column, "is not a whole number.")
+
+
+def _kind(column: str) -> str:
+    return column.rpartition("_")[2]

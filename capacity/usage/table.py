@@ -1,0 +1,59 @@
+"""A file's cells under Trimtab's column names, before any of them is interpreted."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NoReturn
+
+import polars as pl
+
+from capacity.errors import UserError
+
+# How exports and spreadsheets spell an empty number or time.
+_NOTHING = ["", "-", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n", "<nil>"]
+_SHOWN_CHARACTERS = 60
+
+
+@dataclass(frozen=True)
+class Table:
+    cells: pl.DataFrame
+    place: Callable[[int], str]  # of a row, such as "usage.csv, line 7"
+    ignored_columns: list[str]
+    points_are_decimal: bool = True  # false where the file may come from a locale that writes 1.234 for 1234
+
+    def refuse(self, row: int, column: str, cause: str) -> NoReturn:
+        raise UserError(f"{self.place(row)}, column {column}: {_shown(self.cells[column][row])} {cause}")
+
+    def forbid(self, faulty: pl.Series, column: str, cause: str) -> None:
+        """Refuse the first faulty row, if there is one."""
+        if faulty.any():
+            self.refuse(faulty.arg_true()[0], column, cause)
+
+    def text(self, column: str) -> pl.Series:
+        """A column of numbers or times as trimmed text, null where it says nothing."""
+        cells = self.cells[column]
+        if cells.dtype not in (pl.String, pl.Categorical, pl.Enum, pl.Null):
+            self.forbid(cells.is_not_null(), column, f"has the type {cells.dtype}. Store a number or text.")
+            return pl.repeat(None, len(cells), dtype=pl.String, eager=True)
+        text = cells.cast(pl.String).str.strip_chars()
+        return blank(text, text.str.to_lowercase().is_in(_NOTHING))
+
+
+def blank(values: pl.Series, where: pl.Series) -> pl.Series:
+    return values.set(where.fill_null(False), None) if where.any() else values
+
+
+def plain_numbers(cells: pl.Series) -> pl.Series | None:
+    """The fast path: the column as numbers, if every cell already is one or is empty."""
+    if cells.dtype.is_integer() or cells.dtype.is_float():
+        return cells
+    if cells.dtype != pl.String and not cells.dtype.is_decimal():
+        return None
+    numbers = cells.cast(pl.Float64, strict=False)
+    return numbers if numbers.null_count() == cells.null_count() else None
+
+
+def _shown(value: object) -> str:
+    if value is None:
+        return "an empty cell"
+    text = str(value)
+    return repr(text if len(text) <= _SHOWN_CHARACTERS else text[:_SHOWN_CHARACTERS] + "...")
