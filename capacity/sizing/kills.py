@@ -1,0 +1,49 @@
+"""OOM kills. A killed task wanted more than it was given, by an unknown amount."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from capacity.sizing.advice import Finding
+from capacity.sizing.pieces import first_of_each
+from capacity.sizing.record import Record
+from capacity.sizing.steady import CYCLE_DAYS
+from capacity.sizing.tables import highest
+from capacity.units import DAY, HOUR, format_bytes, format_duration
+
+KILLED_FACTOR = 1.25  # one raise for each limit that proved too low, however many kills there were
+
+
+class Kills(NamedTuple):
+    total: int
+    last_at: int
+    at_bytes: float  # the highest limit at which one happened; 0 where nothing about memory is known
+    recent: bool
+
+    @property
+    def wanted_bytes(self) -> float:
+        return KILLED_FACTOR * self.at_bytes
+
+    def finding(self, now: int) -> Finding:
+        times = "once" if self.total == 1 else f"{self.total:,} times"
+        limit = f" at {format_bytes(self.at_bytes)}" if self.at_bytes else ""
+        when = f"in the last {format_duration(max(now - self.last_at, 60))}"
+        return Finding(
+            "oom_killed", f"Killed for lack of memory {times}{limit}, most recently {when}. It needs more than it used."
+        )
+
+
+def find_kills(record: Record) -> Kills | None:
+    killed = record.hours["oom_kills"] > 0
+    if not killed.any():
+        return None
+    hours = record.hours[killed]
+    # Overlapping imports report the same hour twice.
+    total = int(np.maximum.reduceat(hours["oom_kills"], first_of_each(hours["since"] // HOUR)).sum())
+    at_bytes = hours["killed_at_bytes"]
+    return Kills(
+        total,
+        int(hours["since"][-1]),
+        max(highest(at_bytes), record.memory_peak_bytes if np.isnan(at_bytes).any() else 0),
+        recent=bool(hours["until"][-1] > record.last_seen - CYCLE_DAYS * DAY),
+    )

@@ -1,0 +1,129 @@
+"""Memory: steady state sets the reservation; startup, rare peaks and kills set the limit."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from capacity.sizing.advice import Ask
+from capacity.sizing.kills import Kills
+from capacity.sizing.settling import BYTES, Need, Number
+from capacity.sizing.startup import Starts
+from capacity.sizing.steady import Steady
+from capacity.sizing.tables import Histogram, highest
+from capacity.units import GIB, MIB, format_bytes
+
+QUANTILE = 0.95
+RESERVATION_MARGIN = 1.08
+TAIL_WEIGHT = 0.4  # of the root of the GiB between the quantile and the peak: neighbours seldom peak together
+PEAK_MARGIN = 1.03  # the least room above a peak, since samples miss its very top
+ERRATIC_SPREAD = 0.1  # daily peaks that differ by this much say little about the next one
+NEAR_LIMIT_SHARE = 0.9
+
+
+@dataclass(frozen=True)
+class Headroom:
+    """A limit is a multiple of the peak, plus a share of the median for growth, plus room for a surprise."""
+
+    peak_factor: float
+    median_share: float
+    surprise_gib: float  # for an erratic workload that peaks at 1 GiB; for a smaller one, that many times its peak
+    surprise_growth: float  # the power of the peak by which that grows
+
+
+HARD_LIMIT = Headroom(PEAK_MARGIN, 0.2, 0.5, 0)  # reserved in full, so every byte costs
+SOFT_LIMIT = Headroom(1.4, 0.6, 4, 0.25)  # costs nothing until it is used
+
+
+@dataclass(frozen=True)
+class MemoryEvidence:
+    steady: Steady
+    starts: Starts
+    kills: Kills | None
+    leaking: bool
+
+    @property
+    def lifetime_peak_bytes(self) -> float:
+        """The only trace of a start that nobody saw. It includes page cache, so it gets no margin."""
+        return 0 if self.starts.seen else highest(self.steady.record.runs["lifetime_peak_bytes"])
+
+    def peak(self) -> Number:
+        """The most that it is known to want."""
+        record, startup = self.steady.record, self.starts.startup
+        peaks = [
+            (record.memory_peak_bytes, "Its highest use on record is {}."),
+            (self.starts.last_memory_bytes, "Its last known start took {}."),
+        ]
+        if startup and startup.memory_bytes:
+            peaks.insert(0, (startup.memory_bytes, "It takes {} while starting."))
+        if self.kills:
+            killed_at = format_bytes(self.kills.at_bytes)
+            peaks.append((self.kills.wanted_bytes, f"It was killed at {killed_at}, so it is taken to need {{}}."))
+        amount, reason = max(peaks, key=lambda peak: peak[0])
+        return Number(amount, reason.format(format_bytes(amount)))
+
+
+def size_memory(evidence: MemoryEvidence, ask: Ask, *, oversubscription: bool, may_shrink: bool) -> dict[str, Number]:
+    reservation_need = _reservation(evidence.steady)
+    if reservation_need is None and not (evidence.kills and evidence.kills.at_bytes):
+        return {}
+    may_shrink &= reservation_need is not None
+    limit_need = _limit(evidence, SOFT_LIMIT if oversubscription else HARD_LIMIT)
+    asked_limit = ask.memory_limit_bytes or ask.memory_bytes
+    hold = "until a week has passed without a kill" if evidence.kills and evidence.kills.recent else None
+    if not may_shrink:
+        # Setting a limit where there is none would be a shrink.
+        if not asked_limit or not (ask.memory_limit_bytes or evidence.kills):
+            return {}
+        hold = "until there is more history"
+    limit = BYTES.settle(limit_need, asked_limit, hold=hold)
+    if asked_limit and not may_shrink and evidence.peak().amount < NEAR_LIMIT_SHARE * asked_limit:
+        limit = Number(asked_limit, f"{evidence.peak().reason} The ask stays {hold}.")
+    numbers = {"memory_bytes": limit}
+    grown = not asked_limit or limit.amount > asked_limit
+
+    if oversubscription:
+        asked = ask.memory_bytes or asked_limit
+        if reservation_need and (may_shrink or evidence.steady.settled):
+            reservation = BYTES.settle(reservation_need, asked, hold=None if may_shrink else hold)
+        else:
+            reservation = Number(asked or limit.amount, f"The ask stays {hold}.")
+        grown |= not asked or reservation.amount > asked
+        if reservation.amount > limit.amount:
+            limit = Number(reservation.amount, f"{limit.reason} A limit cannot lie below the reservation.")
+        numbers = {"memory_bytes": reservation, "memory_max_bytes": limit}
+    return numbers if may_shrink or grown else {}
+
+
+def _reservation(steady: Steady) -> Need | None:
+    level = steady.level(Histogram.MEMORY, QUANTILE)
+    if level is None:
+        return None
+    peak = highest(steady.record.slices["memory_peak_bytes"][steady.slices])
+    tail = peak - level.amount
+    return Need(
+        RESERVATION_MARGIN * level.amount + min(tail, TAIL_WEIGHT * math.sqrt(tail / GIB) * GIB),
+        f"{QUANTILE:.0%} of {level.source} is at or under {format_bytes(level.amount)}. The reservation adds "
+        f"{RESERVATION_MARGIN - 1:.0%} and part of the way to the steady peak of {format_bytes(peak)}.",
+    )
+
+
+def _limit(evidence: MemoryEvidence, headroom: Headroom) -> Need:
+    peak, steady = evidence.peak(), evidence.steady
+    median = steady.quantile(Histogram.MEMORY, 0.5, steady.slices) or 0
+    # A leak makes daily peaks differ too, but it is no surprise, and more room would only feed it.
+    erratic = 0 if evidence.leaking else _erratic(steady)
+    peak_gib = peak.amount / GIB
+    surprise = erratic * headroom.surprise_gib * min(peak_gib**headroom.surprise_growth, 4 * peak_gib) * GIB
+    amount = headroom.peak_factor * peak.amount + headroom.median_share * median + surprise
+    reason = f"{peak.reason} The limit adds {format_bytes(amount - peak.amount)} of room"
+    reason += ", much of it because its daily peaks vary." if surprise > (amount - peak.amount) / 3 else "."
+    if evidence.lifetime_peak_bytes > amount:
+        reason = f"No start was seen, and the kernel remembers a peak of {format_bytes(evidence.lifetime_peak_bytes)}."
+    return Need(amount, reason, max(PEAK_MARGIN * peak.amount, evidence.lifetime_peak_bytes))
+
+
+def _erratic(steady: Steady) -> float:
+    """From 0, where every day peaks alike, to 1."""
+    peaks = steady.daily_memory_peaks()[1:-1]  # the first and last days are partial, and would miss their peak
+    return min(1, float(np.log(np.maximum(peaks, MIB)).std()) / ERRATIC_SPREAD) if len(peaks) > 1 else 0
