@@ -91,7 +91,8 @@ class Pieces:
             return combined
         weight = groups.reduce(np.add, self.weights[name])
         mean = np.divide(combined, weight, out=np.full(len(weight), np.nan), where=weight > 0)
-        return np.rint(mean / MEANS[name]) * MEANS[name]
+        rounded: Floats = np.rint(mean / MEANS[name]) * MEANS[name]
+        return rounded
 
     def table(self, layout: np.dtype[np.void], groups: Groups, **given: Floats | Ints) -> Table:
         table = np.zeros(len(groups.first), layout)

@@ -1,0 +1,127 @@
+import numpy as np
+import pytest
+
+from capacity.sizing.advice import Ask, Context, Use
+from capacity.sizing.advise import advise
+from capacity.units import MIB
+from tests.capacity.sizing.workloads import DAY, HOUR, NOW, Fleet, advice_for, codes, message, starting, stored
+
+
+def test_use_is_the_last_days_mean_and_the_peak_on_record():
+    usage = Fleet().run(8 * DAY, cpu=starting(7 * DAY, 2, 0.5), memory=starting(7 * DAY, 900, 400))
+    assert advice_for(usage).use == Use(0.5, 400 * MIB, 900 * MIB)
+
+
+def test_in_a_rollout_the_ask_is_the_newest_instances():
+    fleet = Fleet()
+    advice = advice_for(fleet.run(DAY, ask=2048, key="z"), fleet.run(HOUR, ask=1024, key="a"))
+    assert advice.ask == Ask(4, None, 1024 * MIB, 1024 * MIB)
+
+
+def test_a_peak_before_the_window_is_forgotten():
+    def with_peak(mebibytes):
+        return Fleet().run(130 * DAY, memory=lambda age, ago: np.where(ago == 100 * DAY, mebibytes, 500), step=30)
+
+    assert advice_for(with_peak(8000)) == advice_for(with_peak(500))
+
+
+def test_a_lighter_release_is_followed_after_a_full_cycle():
+    fleet = Fleet()
+    old, new = fleet.run(20 * DAY, 8 * DAY, cpu=2, version="1", step=5), fleet.run(8 * DAY, cpu=1, version="2", step=5)
+    assert advice_for(old, new).cpu_cores == 1
+
+
+def test_measured_idleness_gets_the_least_ask():
+    advice = advice_for(Fleet().run(8 * DAY, cpu=0, memory=1))
+    assert (advice.cpu_cores, advice.memory_bytes) == (0.01, 16 * MIB)
+
+
+def test_a_close_ask_stays():
+    assert advice_for(Fleet().run(8 * DAY, memory=500, ask=650)).memory_bytes == 650 * MIB
+
+
+def test_a_close_ask_does_not_stay_below_the_peak():
+    advice = advice_for(Fleet().run(8 * DAY, memory=starting(3, 4000, 100)), ask=Ask(memory_limit_bytes=3990 * MIB))
+    assert advice.memory_bytes > 4000 * MIB
+
+
+def test_many_kills_raise_the_limit_as_far_as_one():
+    one = advice_for(Fleet().run(10, memory=950, ask=950, killed=True))
+    many = advice_for(Fleet().runs(10, 10, days=2, memory=950, ask=950, killed=True))
+    assert one.memory_bytes == many.memory_bytes > 1.2 * 950 * MIB
+    assert "288 times at 950 MiB" in message(many, "oom_killed")
+
+
+@pytest.mark.parametrize("memory", [50, None])
+def test_a_kill_counts_at_the_limit_even_if_no_sample_came_near_it(memory):
+    advice = advice_for(Fleet().runs(HOUR, 1, days=0.25, cpu=None, memory=memory, ask=256, killed=True))
+    assert advice.memory_bytes >= 320 * MIB
+    assert advice.cpu_cores is None
+
+
+def test_nothing_is_shrunk_in_the_week_after_a_kill():
+    advice = advice_for(Fleet().run(8 * DAY, ask=None, killed=True), ask=Ask(memory_limit_bytes=4096 * MIB))
+    assert advice.memory_bytes == 4096 * MIB
+
+
+def test_overlapping_imports_count_a_kill_once():
+    digests = stored(Fleet().run(30, killed=True)) + stored(Fleet().run(20, killed=True))
+    advice = advise(digests, Context(NOW))
+    assert "once" in message(advice, "oom_killed")
+    assert advice.history_seconds == 1800
+
+
+def test_a_leak_comes_with_its_rate_and_the_time_left():
+    advice = advice_for(Fleet().run(4 * DAY, memory=lambda age, ago: 500 + 100 * age / DAY, ask=1900))
+    assert "100 MiB a day" in message(advice, "leak")
+    assert "in 10 days" in message(advice, "leak")
+
+
+def test_a_leak_that_ends_in_kills_is_named_within_hours():
+    usage = Fleet(0).runs(8 * HOUR, 8 * HOUR, days=1, memory=lambda age, ago: 550 + age * 50 / HOUR, killed=True)
+    assert "leak" in codes(advice_for(usage))
+
+
+@pytest.mark.parametrize(
+    "memory",
+    [
+        lambda age, ago: 1000 + 500 * np.sin(2 * np.pi * age / DAY),
+        lambda age, ago: np.where(ago < 3 * DAY, 1000, 500),
+        lambda age, ago: 2000 - 1800 * np.exp(-age / (2 * DAY)),
+    ],
+    ids=["daily cycle", "one jump", "slow cache"],
+)
+def test_other_rises_are_no_leak(memory):
+    assert "leak" not in codes(advice_for(Fleet(0).run(10 * DAY, memory=memory)))
+
+
+def test_growing_page_cache_is_no_leak():
+    usage = Fleet().run(4 * DAY, memory=lambda age, ago: 500 + age / 4, columns={"memory_anon_bytes": 300 * MIB})
+    assert "leak" not in codes(advice_for(usage))
+
+
+def test_no_cap_is_advised_where_there_is_none():
+    assert advice_for(Fleet().run(8 * DAY)).cpu_limit_cores is None
+
+
+def test_a_cap_covers_bursts_that_the_reservation_does_not():
+    advice = advice_for(Fleet().run(8 * DAY, cpu=0.3, columns={"cpu_peak_cores": 1.5, "cpu_limit_cores": 8}))
+    assert advice.cpu_cores == 0.3
+    assert 1.5 <= advice.cpu_limit_cores <= 2
+
+
+def test_a_cap_is_not_lowered_from_means_alone():
+    assert advice_for(Fleet().run(8 * DAY, columns={"cpu_limit_cores": 8})).cpu_limit_cores == 8
+
+
+def test_an_hour_of_throttling_a_day_raises_the_cap():
+    capped = {"cpu_limit_cores": 0.5, "cpu_throttled_ratio": lambda age, ago: np.where(ago % DAY < HOUR, 0.4, 0)}
+    advice = advice_for(Fleet().run(8 * DAY, cpu=0.2, columns=capped))
+    assert "40% of periods" in message(advice, "throttled")
+    assert advice.cpu_limit_cores > 0.6
+
+
+def test_a_throttled_start_raises_the_cap_and_not_the_reservation():
+    capped = {"cpu_limit_cores": 1, "cpu_throttled_ratio": starting(3, 0.9, 0)}
+    advice = advice_for(Fleet().run(8 * DAY, cpu=starting(3, 1, 0.1), columns=capped))
+    assert (advice.cpu_cores, advice.cpu_limit_cores) == (0.1, 1.5)

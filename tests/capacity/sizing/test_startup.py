@@ -1,0 +1,91 @@
+import numpy as np
+import pytest
+
+from capacity.sizing.advice import Startup
+from capacity.units import MIB
+from tests.capacity.sizing.workloads import DAY, HOUR, Fleet, advice_for, codes, starting
+
+SECOND = 1 / 60
+
+
+def test_a_ten_second_spike_is_seen_in_one_young_instance():
+    young = Fleet().run(40 * SECOND, step=5 * SECOND, cpu=0.01, memory=starting(9 * SECOND, 200, 30))
+    advice = advice_for(young)
+    assert advice.startup == Startup(10, 0.01, 200 * MIB)
+    assert (advice.maturity, advice.memory_bytes) == ("waiting", None)
+
+
+def test_a_spike_that_has_not_settled_is_not_yet_a_startup():
+    assert advice_for(Fleet().run(4, memory=starting(3, 2000, 500))).startup is None
+
+
+def test_a_start_that_waits_before_it_spikes_is_learned_whole():
+    def memory(age, ago):
+        return np.where((age >= 1.5) & (age < 4), 2000, 300)
+
+    assert advice_for(Fleet().run(HOUR, memory=memory, step=5 * SECOND)).startup.seconds == 240
+
+
+def test_a_later_burst_is_no_startup():
+    def memory(age, ago):
+        return np.where((age >= 20) & (age < 25), 2000, 300)
+
+    assert advice_for(Fleet().run(DAY, memory=memory)).startup is None
+
+
+def test_a_start_across_midnight_is_one_start():
+    assert advice_for(Fleet().run(DAY + 2, memory=starting(5, 2000, 500))).startup == Startup(300, 0.3, 2000 * MIB)
+
+
+def test_a_start_under_way_does_not_unlearn_the_startup():
+    fleet, shape = Fleet(), starting(15, 3000, 500)
+    old = fleet.run(8 * DAY, 12, memory=shape, version="1")
+    advice = advice_for(old, fleet.run(12, memory=shape, version="2"), oversubscription=True)
+    assert advice.startup.seconds == 900
+    assert advice.memory_bytes < 600 * MIB
+
+
+def test_a_release_that_adds_a_spike_is_learned_from_its_first_start():
+    fleet = Fleet()
+    flat = [fleet.run(day * DAY, (day - 1) * DAY + 30, version="1") for day in range(1, 9)]
+    advice = advice_for(*flat, fleet.run(30, memory=starting(5, 3000, 500), version="2"), oversubscription=True)
+    assert advice.startup.seconds == 300
+    assert advice.memory_bytes < 600 * MIB
+
+
+def test_a_young_release_that_needs_more_is_no_startup():
+    fleet = Fleet()
+    old, new = fleet.run(8 * DAY, 30, version="1"), fleet.run(30, memory=2000, version="2")
+    advice = advice_for(old, new, oversubscription=True)
+    assert advice.startup is None
+    assert advice.memory_bytes >= 2000 * MIB
+    assert "version 2" in advice.reasons["memory_bytes"]
+
+
+def test_the_heavy_half_of_a_batch_job_is_its_work():
+    advice = advice_for(Fleet().runs(HOUR, 4, days=8, memory=starting(2, 900, 100)), oversubscription=True)
+    assert advice.memory_bytes >= 900 * MIB
+
+
+def test_an_unfinished_start_does_not_replace_an_old_one():
+    fleet = Fleet()
+    old = fleet.run(120 * DAY, 1, memory=starting(5, 3000, 500), step=5)
+    assert advice_for(old, fleet.run(1, memory=100)).memory_bytes >= 3000 * MIB
+
+
+@pytest.mark.parametrize("started_at", [None, 1_700_000_000])
+def test_the_kernels_peak_floors_the_limit_where_no_start_was_seen(started_at):
+    advice = advice_for(Fleet().run(8 * DAY, started_at=started_at, lifetime_peak_bytes=3000 * MIB))
+    assert "startup_unseen" in codes(advice)
+    assert 3000 * MIB <= advice.memory_bytes <= 3100 * MIB
+
+
+def test_a_page_cache_that_filled_the_limit_does_not_raise_it():
+    advice = advice_for(Fleet().run(8 * DAY, ask=1000, started_at=None, lifetime_peak_bytes=1000 * MIB))
+    assert advice.memory_bytes == 1000 * MIB
+
+
+def test_the_kernels_peak_is_ignored_once_a_start_was_seen():
+    advice = advice_for(Fleet().run(8 * DAY, lifetime_peak_bytes=3000 * MIB))
+    assert "startup_unseen" not in codes(advice)
+    assert advice.memory_bytes < 700 * MIB
