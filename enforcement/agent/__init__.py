@@ -1,1 +1,3 @@
-"""Runs on nodes. Needs the standard library and psutil only."""
+"""Runs on nodes. Python 3.10 and later, with the standard library and psutil only."""
+
+VERSION = "0.1.0"

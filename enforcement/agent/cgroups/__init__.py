@@ -1,0 +1,1 @@
+"""Reading the kernel's control groups, version 1 and 2."""

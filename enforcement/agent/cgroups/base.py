@@ -1,0 +1,109 @@
+"""What a cgroup of either version does alike."""
+
+import os
+import time
+from abc import abstractmethod
+from collections.abc import Callable, Mapping
+from typing import ClassVar
+
+from enforcement.agent.cgroups import files
+from enforcement.agent.cgroups.files import KeptFile
+from enforcement.agent.cgroups.memory import MemoryFiles, MemoryMeter
+from enforcement.agent.source import Contention, GoneError, Label, Reading, Source
+
+# The root folder of each controller, and under "primary" the one in which tasks are looked for.
+Hierarchies = Mapping[str, str]
+
+
+class Cgroup(Source):
+    memory_files: ClassVar[MemoryFiles]
+
+    def __init__(self, hierarchies: Hierarchies, path: str, inode: int, label: Callable[[], Label]) -> None:
+        self.path, self.inode = path, inode
+        self.place = f"{inode}:{path}"
+        self.folders = {controller: f"{root}/{path}" for controller, root in hierarchies.items()}
+        self._label = label
+        self._cpu: KeptFile | None = None
+        self._memory: MemoryMeter | None = None
+
+    @abstractmethod
+    def _open_cpu(self) -> KeptFile | None: ...
+
+    @abstractmethod
+    def _cpu_seconds(self, content: bytes) -> float: ...
+
+    def label(self) -> Label:
+        return self._label()
+
+    def members(self) -> set[int]:
+        members = files.processes(self.folders["primary"])
+        self._stat()
+        return members
+
+    def age_seconds(self) -> float:
+        return time.time() - self._stat().st_mtime
+
+    def open(self, known_peak_bytes: int | None) -> None:
+        self._open_missing()
+        if self._memory:
+            self._memory.known_peak_bytes = known_peak_bytes
+
+    def read(self, thorough: bool) -> Reading:
+        if thorough:
+            self._open_missing()
+        try:
+            cpu_seconds = self._cpu_seconds(self._cpu.read()) if self._cpu else None
+            if not self._memory:
+                return Reading(cpu_seconds)
+            reading = self._memory.read(cpu_seconds, thorough)
+        except GoneError:
+            # If the cgroup is still there, it has only lost a controller.
+            self.close()
+            self._stat()
+            return Reading()
+        self.peak_bytes = self._memory.highest_peak_bytes
+        return reading
+
+    def close(self) -> None:
+        for each in (self._cpu, self._memory):
+            if each:
+                each.close()
+        self._cpu = self._memory = None
+
+    def current_peak_bytes(self) -> int | None:
+        return files.number(self._read("memory", self.memory_files.peak))
+
+    def contention(self) -> Contention:
+        cpu_stat = self._read("cpu", "cpu.stat")
+        return Contention(
+            files.field(cpu_stat, b"nr_periods"),
+            files.field(cpu_stat, b"nr_throttled"),
+            files.stall_microseconds(self._read("pressure", "cpu.pressure")),
+            files.stall_microseconds(self._read("pressure", "memory.pressure")),
+        )
+
+    def _open_missing(self) -> None:
+        """A controller can be turned on for a cgroup, or joined by its task, at any time."""
+        if self._cpu and self._memory:
+            return
+        self._stat()
+        self._cpu = self._cpu or self._open_cpu()
+        if not self._memory and "memory" in self.folders:
+            self._memory = MemoryMeter.open(self.folders["memory"], self.memory_files)
+
+    def _read(self, controller: str, name: str) -> bytes | None:
+        folder = self.folders.get(controller)
+        return files.read(f"{folder}/{name}") if folder else None
+
+    def _text(self, controller: str, name: str) -> str | None:
+        return (self._read(controller, name) or b"").decode().strip() or None
+
+    def _stat(self) -> os.stat_result:
+        """Called after reading by path, to prove that the path still meant this cgroup."""
+        try:
+            stat = os.stat(self.folders["primary"])  # noqa: PTH116
+        except OSError as error:
+            raise GoneError from error
+        if stat.st_ino != self.inode:
+            raise GoneError
+        return stat

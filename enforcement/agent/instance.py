@@ -1,0 +1,144 @@
+"""One run of a task, from the agent's first look to its end. Times are seconds since boot."""
+
+from capacity.protocol import Limits, Running, Sample, Task, Track
+from enforcement.agent import processes
+from enforcement.agent.clock import Clock
+from enforcement.agent.host import Host
+from enforcement.agent.lineage import Past
+from enforcement.agent.names import valid_name
+from enforcement.agent.series import YOUNG_SAMPLE_SECONDS, YOUNG_SECONDS, Series, rounded_cores
+from enforcement.agent.source import Contention, GoneError, Source, Spike
+
+LIMITS_SECONDS = 30
+
+
+class Instance:
+    def __init__(self, source: Source, members: set[int], run: Past, clock: Clock, host: Host) -> None:
+        assert run.key
+        self.source, self.members, self.key = source, members, run.key
+        self._run, self._clock, self._host = run, clock, host
+        workload, self.kind, version = source.label()
+        self.workload, self._version = valid_name(workload), valid_name(version) if version else None
+        self._sentinel = min(members, default=0)
+        self.has_ended = not members
+        self.is_gone = False
+        self.unreported_kills = 0
+        self._kills, self._parent_kills = run.oom_kills, source.parent_oom_kills()
+        self._closed: list[tuple[Limits, list[Sample]]] = []
+        second = int(clock.uptime())
+        self.series = Series(max(second, int(run.seen)), run.started, clock.booted_at)
+        self.limits, self._limits_read_at = source.limits(), second
+        self.count_kills()
+        self._first_look(second)
+
+    def _first_look(self, second: int) -> None:
+        now, unseen_since = self._clock.uptime(), int(self._run.seen)
+        # Over a longer time, page cache may have come and gone.
+        self.source.open(self._run.peak_bytes if second - unseen_since < YOUNG_SECONDS else None)
+        reading = self.source.read(thorough=True)
+        self.series.contention_since_last(self.source.contention(), now)
+        if reading.spike and self.members and unseen_since < second:
+            self._keep(_spike_sample(reading.spike, unseen_since, min(second - unseen_since, YOUNG_SAMPLE_SECONDS)))
+        elif reading.spike:
+            self.series.add_spike(reading.spike)
+        if self.members:
+            self.series.add(reading._replace(spike=None), now, second)
+
+    def observe(self, second: int) -> None:
+        series = self.series
+        is_due = second >= series.due
+        try:
+            if (is_due or not processes.exists(self._sentinel)) and not self._carries_on():
+                return
+            reading = self.source.read(is_due)
+            now = self._clock.uptime()
+            # A process that has died but is not yet reaped still has its PID.
+            if 2 * (reading.memory_bytes or 0) < (series.memory_bytes or 0) and not self._carries_on():
+                if reading.spike:
+                    series.add_spike(reading.spike)
+                return
+            series.add(reading, now, second)
+        except GoneError:
+            self.has_ended = self.is_gone = True
+
+    def _carries_on(self) -> bool:
+        members = self.source.members()
+        # systemd and container runtimes make a new cgroup for each run, and may swap every process within one.
+        if members and (self.kind in ("systemd", "container") or not members.isdisjoint(self.members)):
+            self.members, self._sentinel = members, min(members)
+            return True
+        self.has_ended = True
+        self.count_kills()
+        # A successor's start must not be taken for this run's last spike.
+        if (self.unreported_kills or not members) and (spike := self.source.read(thorough=True).spike):
+            self.series.add_spike(spike)
+        return False
+
+    def count_kills(self) -> None:
+        try:
+            before, self._kills = self._kills, self.source.oom_kills()
+        except GoneError:
+            self.has_ended = self.is_gone = True
+            return
+        self._parent_kills = self.source.parent_oom_kills()
+        if before is not None and self._kills is not None:
+            self.unreported_kills += max(self._kills - before, 0)
+
+    def may_have_been_killed(self) -> bool:
+        """For a cgroup that was removed before its own count could be read."""
+        if not self.is_gone or self.unreported_kills:
+            return False
+        parent_kills = self.source.parent_oom_kills()
+        if parent_kills is None or self._parent_kills is None:
+            return self.limits.memory_limit_bytes is not None
+        return parent_kills > self._parent_kills
+
+    def fullness(self) -> float:
+        limit = self.limits.memory_limit_bytes
+        return (self.series.memory_bytes or 0) / limit if limit else 0
+
+    def close_sample(self, reread_limits: bool = False) -> None:
+        now = self._clock.uptime()
+        kills, self.unreported_kills = self.unreported_kills, 0
+        if kills:
+            self._read_limits(now)  # a kill belongs under the limit that caused it
+        ratios = self.series.contention_since_last(Contention() if self.is_gone else self.source.contention(), now)
+        counted_kills = kills if kills or self._kills is not None else None
+        if sample := self.series.close(self._clock.booted_at, self._host.cpu_cores, ratios, counted_kills):
+            self._keep(sample)
+        if reread_limits or now - self._limits_read_at >= LIMITS_SECONDS:
+            self._read_limits(now)
+
+    def _read_limits(self, now: float) -> None:
+        try:
+            self.limits, self._limits_read_at = self.source.limits(), int(now)
+        except GoneError:
+            return  # the next reading ends the instance
+
+    def _keep(self, sample: Sample) -> None:
+        if not self._closed or self._closed[-1][0] != self.limits:
+            self._closed.append((self.limits, []))
+        self._closed[-1][1].append(sample)
+
+    def take_tracks(self, booted_at: int) -> list[Track]:
+        closed, self._closed = self._closed, []
+        peak = self.source.peak_bytes
+        own_peak = peak if peak and peak > self._run.inherited_peak_bytes else None
+        return [Track(self._task(limits, booted_at), samples, own_peak) for limits, samples in closed]
+
+    def running(self) -> Running:
+        cores = rounded_cores(self.series.cpu_cores, self._host.cpu_cores)
+        return Running(self._task(self.limits, self._clock.booted_at), cores, self.series.memory_bytes)
+
+    def past(self, now: float) -> Past:
+        if self.has_ended:
+            return Past(self.series.start, self._kills, self.source.peak_bytes)
+        return self._run._replace(seen=now, oom_kills=self._kills, peak_bytes=self.source.peak_bytes)
+
+    def _task(self, limits: Limits, booted_at: int) -> Task:
+        started_at = None if self._run.started is None else int(self._run.started) + booted_at
+        return Task(self.key, self.workload, self.kind, started_at, self._version, limits)
+
+
+def _spike_sample(spike: Spike, second: int, seconds: int) -> Sample:
+    return Sample(second, seconds, memory_peak_bytes=spike.memory_bytes, memory_anon_bytes=spike.anon_bytes)

@@ -1,0 +1,1 @@
+"""Carrying out the server's orders. Nothing else in the agent changes a limit."""

@@ -1,0 +1,140 @@
+"""The work of each second. It touches neither the network nor the disk."""
+
+import threading
+from typing import NamedTuple
+
+from capacity.protocol import Running, Sample, Track
+from enforcement.agent.census import Census
+from enforcement.agent.clock import Clock
+from enforcement.agent.discovery import Discovery
+from enforcement.agent.host import Host
+from enforcement.agent.instance import Instance
+from enforcement.agent.lineage import Past
+from enforcement.agent.series import Series, rounded_cores
+
+SCAN_SECONDS = 3
+# Readings further apart than this, as after a suspend, have a gap between them.
+MAX_PAUSE_SECONDS = 5
+
+
+class News(NamedTuple):
+    started: bool
+    ended_or_killed: bool
+
+
+class Harvest(NamedTuple):
+    """Closed samples, still in seconds since boot, and the state that goes with them."""
+
+    booted_at: int
+    tracks: list[Track]
+    host: list[Sample]
+    pasts: dict[str, Past]
+
+
+class Sampler:
+    """Its public methods may be called from any thread."""
+
+    def __init__(self, discovery: Discovery | None, clock: Clock, host: Host, pasts: dict[str, Past]) -> None:
+        self._clock, self._host = clock, host
+        self._census = Census(discovery, clock, host, pasts)
+        self._lock = threading.Lock()
+        self._second = self._next_scan = int(clock.uptime())
+        self._ended: list[Instance] = []
+        self._host_series = Series(self._second, self._second, clock.booted_at)
+        self._host_samples: list[Sample] = []
+        self._host_kills = host.oom_kills()
+
+    def tick(self) -> News:
+        with self._lock:
+            self._clock.adjust()
+            previous, second = self._second, int(self._clock.uptime())
+            self._second = second
+            if second - previous > MAX_PAUSE_SECONDS:
+                self._leave_gap()
+            for instance in self._census.instances.values():
+                instance.observe(second)
+            self._observe_host()
+            had_kills = self._count_kills()
+            has_ended = self._close_samples()
+            new = []
+            if had_kills or has_ended or second >= self._next_scan:
+                self._next_scan = second + SCAN_SECONDS
+                new = self._census.scan()
+                has_ended |= self._close_samples()
+            return News(bool(new), has_ended)
+
+    def reread_limits(self, key: str) -> None:
+        with self._lock:
+            if instance := self.find(key):
+                instance.close_sample(reread_limits=True)
+
+    def find(self, key: str) -> Instance | None:
+        return next((each for each in list(self._census.instances.values()) if each.key == key), None)
+
+    def running(self) -> list[Running]:
+        with self._lock:
+            return [instance.running() for instance in self._census.instances.values()]
+
+    def host_use(self) -> tuple[float | None, int | None]:
+        return rounded_cores(self._host_series.cpu_cores, self._host.cpu_cores), self._host_series.memory_bytes
+
+    def flush(self) -> None:
+        with self._lock:
+            self._close_all()
+
+    def harvest(self) -> Harvest | None:
+        with self._lock:
+            booted_at = self._clock.booted_at
+            instances, self._ended = [*self._ended, *self._census.instances.values()], []
+            tracks = [track for instance in instances for track in instance.take_tracks(booted_at)]
+            host, self._host_samples = self._host_samples, []
+            return Harvest(booted_at, tracks, host, self._census.pasts()) if tracks or host else None
+
+    def _observe_host(self) -> None:
+        is_due = self._second >= self._host_series.due
+        self._host_series.add(self._host.read(is_due), self._clock.uptime(), self._second)
+        if is_due:
+            self._close_host_sample()
+
+    def _close_host_sample(self) -> None:
+        if sample := self._host_series.close(self._clock.booted_at, self._host.cpu_cores, [None] * 3, None):
+            self._host_samples.append(sample)
+
+    def _count_kills(self) -> bool:
+        """One counter for the whole machine tells when the tasks' own are worth reading."""
+        before, self._host_kills = self._host_kills, self._host.oom_kills()
+        if self._host_kills <= before:
+            return False
+        instances = self._census.instances.values()
+        for instance in instances:
+            instance.count_kills()
+        # A removed cgroup takes its count with it. Kills that no other task owns up to go to those that vanished.
+        unclaimed = max(self._host_kills - before - sum(each.unreported_kills for each in instances), 0)
+        suspects = sorted(filter(Instance.may_have_been_killed, instances), key=Instance.fullness, reverse=True)
+        for suspect in suspects[:unclaimed]:
+            suspect.unreported_kills = 1
+        return True
+
+    def _close_samples(self) -> bool:
+        """Returns whether an instance ended or had a process killed."""
+        second, is_news = self._second, False
+        for instance in list(self._census.instances.values()):
+            if instance.has_ended or instance.unreported_kills:
+                is_news = True
+            elif second < instance.series.due:
+                continue
+            instance.close_sample()
+            if instance.has_ended:
+                self._census.retire(instance)
+                self._ended.append(instance)
+        return is_news
+
+    def _close_all(self) -> None:
+        for instance in self._census.instances.values():
+            instance.close_sample()
+        self._close_host_sample()
+
+    def _leave_gap(self) -> None:
+        self._close_all()
+        for series in (self._host_series, *(instance.series for instance in self._census.instances.values())):
+            series.resume(self._second, self._clock.booted_at)
