@@ -121,7 +121,7 @@ def merge(parts: Sequence[Samples]) -> Samples:
     order = np.lexsort((time, run_index))
     run_index, time = run_index[order], time[order]
     first = np.flatnonzero((np.diff(run_index, prepend=-1) != 0) | (np.diff(time, prepend=-1) != 0))
-    names = [name for name in COLUMNS if any(name in part.values for part in parts)]
+    names = sorted({name for part in parts for name in part.values})
     return Samples(
         [known[identity] for identity in position],
         run_index[first],

@@ -1,0 +1,1 @@
+"""Environments, nodes, workloads and their instances."""

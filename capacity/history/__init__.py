@@ -1,0 +1,1 @@
+"""Use over time: uploads, raw samples, daily digests and charts."""

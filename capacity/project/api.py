@@ -1,0 +1,27 @@
+"""What all of the REST API shares."""
+
+from typing import Any
+
+from rest_framework import views
+from rest_framework.pagination import PageNumberPagination
+from rest_framework.response import Response
+
+from capacity.errors import ConflictError, NotAllowedError, UserError
+
+STATUSES = {NotAllowedError: 403, ConflictError: 409}
+
+
+class Pagination(PageNumberPagination):
+    page_size = 100
+    page_size_query_param = "page_size"
+    max_page_size = 2000
+
+
+def status_of(error: UserError) -> int:
+    return STATUSES.get(type(error), 400)
+
+
+def exception_handler(error: Exception, context: dict[str, Any]) -> Response | None:
+    if isinstance(error, UserError):
+        return Response({"detail": str(error)}, status=status_of(error))
+    return views.exception_handler(error, context)

@@ -1,0 +1,20 @@
+from django.urls import include, path
+from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
+
+from capacity.project.health import healthz
+
+urlpatterns = [
+    path("healthz", healthz),
+    path("api/schema/", SpectacularAPIView.as_view(), name="schema"),
+    path("api/docs/", SpectacularSwaggerSplitView.as_view(), name="api-docs"),
+    path("api/v1/", include("capacity.recommendations.api")),
+    path("api/v1/", include("capacity.fleet.api")),
+    path("api/v1/", include("capacity.history.api")),
+    path("api/v1/", include("capacity.accounts.api")),
+    path("api/v1/", include("enforcement.changes.api")),
+    path("", include("capacity.history.agent_api")),
+    path("", include("capacity.accounts.urls")),
+    path("", include("capacity.recommendations.urls")),
+    path("", include("capacity.fleet.urls")),
+    path("", include("enforcement.changes.urls")),
+]

@@ -1,0 +1,1 @@
+"""The current advice for each workload."""

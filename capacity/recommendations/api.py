@@ -1,0 +1,112 @@
+from typing import Any
+
+import django_filters
+from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import mixins, routers, serializers, viewsets
+
+from capacity.fleet.api import InstanceSerializer
+from capacity.fleet.models import Instance, Workload
+from capacity.recommendations.filters import WorkloadFilter
+from capacity.recommendations.models import Recommendation, Verdict
+from capacity.recommendations.totals import EnvironmentTotals, Totals, environment_totals, workloads_with_advice
+
+
+class TotalsSerializer(serializers.Serializer[Totals]):
+    capacity = serializers.FloatField(allow_null=True)
+    asked = serializers.FloatField(allow_null=True)
+    used = serializers.FloatField(allow_null=True)
+    needed = serializers.FloatField(allow_null=True)
+    freeable = serializers.FloatField(allow_null=True)
+
+
+class EnvironmentSerializer(serializers.Serializer[EnvironmentTotals]):
+    id = serializers.IntegerField()
+    name = serializers.CharField()
+    node_count = serializers.IntegerField()
+    workload_count = serializers.IntegerField()
+    verdicts = serializers.DictField(child=serializers.IntegerField())
+    cpu_cores = TotalsSerializer()
+    memory_bytes = TotalsSerializer()
+
+
+class StartupSerializer(serializers.Serializer[dict[str, float]]):
+    seconds = serializers.IntegerField()
+    cpu_cores = serializers.FloatField(allow_null=True)
+    memory_bytes = serializers.IntegerField(allow_null=True)
+
+
+class RecommendationSerializer(serializers.ModelSerializer[Recommendation]):
+    workload_name = serializers.CharField(source="workload.name")
+    environment = serializers.CharField(source="workload.environment.name")
+    startup = StartupSerializer(allow_null=True)
+    findings = serializers.ListField(child=serializers.CharField())
+    evidence = serializers.DictField(source="findings", child=serializers.CharField())
+    reasons = serializers.DictField(child=serializers.CharField())
+
+    class Meta:
+        model = Recommendation
+        exclude = ["revision"]
+
+
+class WorkloadSerializer(serializers.ModelSerializer[Workload]):
+    environment = serializers.CharField(source="environment.name")
+    verdict = serializers.ChoiceField(Verdict.choices)
+    recommendation = RecommendationSerializer(allow_null=True)
+
+    class Meta:
+        model = Workload
+        exclude = ["revision", "environment_assumed"]
+
+
+class WorkloadDetailSerializer(WorkloadSerializer):
+    instances = serializers.SerializerMethodField()
+
+    @extend_schema_field(InstanceSerializer(many=True))
+    def get_instances(self, workload: Workload) -> Any:
+        running = Instance.objects.running().filter(workload=workload).select_related("node").order_by("id")
+        return InstanceSerializer(running, many=True).data
+
+
+class RecommendationFilter(django_filters.FilterSet):  # type: ignore[misc]
+    search = django_filters.CharFilter("workload__name", "icontains")
+    workload = django_filters.NumberFilter()
+    environment = django_filters.CharFilter("workload__environment__name")
+    verdict = django_filters.ChoiceFilter(choices=Verdict.choices)
+
+
+class EnvironmentViewSet(mixins.ListModelMixin, viewsets.GenericViewSet[Any]):
+    """Capacity, asked, used and needed in each environment, over running instances."""
+
+    serializer_class = EnvironmentSerializer
+    filter_backends = []
+
+    def get_queryset(self) -> Any:
+        return [] if getattr(self, "swagger_fake_view", False) else environment_totals()
+
+
+class WorkloadViewSet(viewsets.ReadOnlyModelViewSet[Workload]):
+    """Asks and use are those of one instance."""
+
+    filterset_class = WorkloadFilter
+
+    def get_queryset(self) -> QuerySet[Workload]:
+        return workloads_with_advice()
+
+    def get_serializer_class(self) -> type[WorkloadSerializer]:
+        return WorkloadDetailSerializer if self.action == "retrieve" else WorkloadSerializer
+
+
+class RecommendationViewSet(viewsets.ReadOnlyModelViewSet[Recommendation]):
+    """The advice for one instance of each workload. `null` is no answer: keep the ask."""
+
+    queryset = Recommendation.objects.select_related("workload__environment").order_by("workload__name", "id")
+    serializer_class = RecommendationSerializer
+    filterset_class = RecommendationFilter
+
+
+router = routers.SimpleRouter()
+router.register("environments", EnvironmentViewSet, basename="environment")
+router.register("workloads", WorkloadViewSet, basename="workload")
+router.register("recommendations", RecommendationViewSet)
+urlpatterns = router.urls

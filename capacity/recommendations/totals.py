@@ -1,0 +1,85 @@
+"""Capacity, asked, used and needed, for pages and the API alike."""
+
+from dataclasses import dataclass
+
+from django.db.models import Count, F, FloatField, Q, QuerySet, Sum, Value
+from django.db.models.functions import Cast, Coalesce
+
+from capacity.fleet.models import Environment, Node, Workload
+from capacity.recommendations.models import Verdict
+
+
+@dataclass
+class Totals:
+    """Over running instances, in cores or in bytes. `None` is that nothing is known."""
+
+    capacity: float | None = None
+    asked: float | None = None
+    used: float | None = None
+    needed: float | None = None  # the advice; until there is any, the ask, or else the use
+    freeable: float | None = None  # by following the advice, where there is both an ask and advice
+
+
+@dataclass
+class EnvironmentTotals:
+    id: int
+    name: str
+    node_count: int
+    workload_count: int
+    verdicts: dict[str, int]  # how many workloads have each
+    cpu_cores: Totals
+    memory_bytes: Totals
+
+
+def workloads_with_advice() -> QuerySet[Workload]:
+    """Annotated with `verdict`, and with `cpu_freeable_cores` and `memory_freeable_bytes` over all instances."""
+    return Workload.objects.select_related("environment", "recommendation").annotate(
+        verdict=Coalesce("recommendation__verdict", Value(Verdict.WAITING.value)),
+        cpu_freeable_cores=(F("cpu_ask_cores") - F("recommendation__cpu_cores")) * F("instance_count"),
+        memory_freeable_bytes=(F("memory_ask_bytes") - F("recommendation__memory_bytes")) * F("instance_count"),
+    )
+
+
+def environment_totals() -> list[EnvironmentTotals]:
+    nodes = Node.objects.present().order_by().values("environment")
+    capacity = nodes.annotate(count=Count("id"), cpu_cores_=Sum("cpu_cores"), memory_bytes_=Sum("memory_bytes"))
+    demand = (
+        workloads_with_advice()
+        .order_by()
+        .values("environment")
+        .annotate(
+            **{verdict.value: Count("id", filter=Q(verdict=verdict)) for verdict in Verdict},
+            **_sums("cpu", "cores"),
+            **_sums("memory", "bytes"),
+        )
+    )
+    rows: dict[int, dict[str, float]] = {}
+    for row in [*capacity, *demand]:
+        rows.setdefault(row["environment"], {}).update(row)
+    return [_totals(environment, rows[environment.pk]) for environment in Environment.objects.filter(pk__in=rows)]
+
+
+def _sums(resource: str, unit: str) -> dict[str, Sum]:
+    asked, used = F(f"{resource}_ask_{unit}"), F(f"{resource}_used_{unit}")
+    advised = F(f"recommendation__{resource}_{unit}")
+    each = {"asked": asked, "used": used, "needed": Coalesce(advised, asked, used), "freeable": asked - advised}
+    return {
+        f"{resource}_{name}": Sum(Cast(amount, FloatField()) * F("instance_count")) for name, amount in each.items()
+    }
+
+
+def _totals(environment: Environment, row: dict[str, float]) -> EnvironmentTotals:
+    def of(resource: str, unit: str) -> Totals:
+        sums = [row.get(f"{resource}_{name}") for name in ("asked", "used", "needed", "freeable")]
+        return Totals(row.get(f"{resource}_{unit}_"), *sums)
+
+    verdicts = {verdict: int(row.get(verdict, 0)) for verdict in Verdict.values}
+    return EnvironmentTotals(
+        environment.pk,
+        environment.name,
+        int(row.get("count", 0)),
+        sum(verdicts.values()),
+        verdicts,
+        of("cpu", "cores"),
+        of("memory", "bytes"),
+    )

@@ -1,0 +1,1 @@
+"""Requests to alter an ask, with their approval and rollout."""
