@@ -41,7 +41,7 @@ def advise(digests: Sequence[Digest], context: Context) -> Advice:
         kills.finding(context.now) if kills and kills.recent else None,
         leak.finding(ask.memory_limit_bytes) if leak else None,
         throttling.finding() if throttling else None,
-        *_memory_findings(memory, numbers.get("memory_bytes"), ask, context),
+        *_memory_findings(memory, numbers, ask, context),
         find_uneven_replicas(record),
         None if starts.seen else _startup_unseen(memory.lifetime_peak_bytes),
         None if maturity == "ready" else _too_little_history(history_seconds),
@@ -62,9 +62,15 @@ def advise(digests: Sequence[Digest], context: Context) -> Advice:
     )
 
 
-def _memory_findings(memory: MemoryEvidence, reserved: Number | None, ask: Ask, context: Context) -> Iterator[Finding]:
+def _memory_findings(
+    memory: MemoryEvidence, numbers: dict[str, Number], ask: Ask, context: Context
+) -> Iterator[Finding]:
     peak, limit = memory.steady.record.memory_peak_bytes, ask.memory_limit_bytes
-    if limit and peak >= NEAR_LIMIT_SHARE * limit and not (memory.kills and memory.kills.recent):
+    reserved = numbers.get("memory_bytes")
+    advised_limit = numbers.get("memory_max_bytes", reserved)
+    # A hard limit is tight by design, so closeness is news only where it calls for a higher one.
+    raised = limit and advised_limit and advised_limit.amount > limit
+    if limit and raised and peak >= NEAR_LIMIT_SHARE * limit and not (memory.kills and memory.kills.recent):
         yield Finding(
             "near_limit",
             f"Its peak of {format_bytes(peak)} is {peak / limit:.0%} of its limit of {format_bytes(limit)}.",

@@ -7,8 +7,8 @@ import numpy as np
 from capacity.sizing.advice import Ask, Finding
 from capacity.sizing.settling import CORES, Need, Number
 from capacity.sizing.startup import Starts
-from capacity.sizing.steady import Steady
-from capacity.sizing.tables import Histogram, Mask, highest
+from capacity.sizing.steady import Level, Steady
+from capacity.sizing.tables import BUCKET_RATIO, Histogram, Mask, highest
 from capacity.units import format_duration
 
 QUANTILE = 0.96  # the busiest hour of a day may burst above the guarantee
@@ -56,15 +56,8 @@ def size_cpu(
     level = steady.level(Histogram.CPU, QUANTILE)
     if level is None:
         return {}
-    need = Need(level.amount, f"{QUANTILE:.0%} of {level.source} is at or under {CORES.describe(level.amount)}.")
-    if throttling and throttling.in_steady_state:
-        need = Need(
-            need.amount * (1 + throttling.ratio),
-            f"{need.reason} Throttling hid more, so {throttling.ratio:.0%} is added.",
-        )
-
     numbers = {}
-    reservation = CORES.settle(need, ask.cpu_cores)
+    reservation = CORES.settle(_reservation(level, throttling), ask.cpu_cores)
     if may_shrink or (steady.settled and ask.cpu_cores and reservation.amount > ask.cpu_cores):
         numbers["cpu_cores"] = reservation
     if ask.cpu_limit_cores:
@@ -73,6 +66,15 @@ def size_cpu(
         if may_shrink or ((throttling or numbers) and cap.amount > ask.cpu_limit_cores):
             numbers["cpu_limit_cores"] = cap
     return numbers
+
+
+def _reservation(level: Level, throttling: Throttling | None) -> Need:
+    amount, reason = level.amount, f"{QUANTILE:.0%} of {level.source} is at or under {CORES.describe(level.amount)}."
+    if throttling and throttling.in_steady_state:
+        amount *= 1 + throttling.ratio
+        reason += f" Throttling hid more, so {throttling.ratio:.0%} is added."
+    # There is no margin to give away: an ask that is short by more than the histogram's precision does not stay.
+    return Need(amount, reason, amount / BUCKET_RATIO)
 
 
 def _cap(steady: Steady, starts: Starts, throttling: Throttling | None, asked: float, reserved: float) -> Number:

@@ -64,35 +64,44 @@ class MemoryEvidence:
 
 
 def size_memory(evidence: MemoryEvidence, ask: Ask, *, oversubscription: bool, may_shrink: bool) -> dict[str, Number]:
+    """With oversubscription it is both numbers or neither, since a lone `memory_bytes` is read as a hard limit."""
     reservation_need = _reservation(evidence.steady)
-    if reservation_need is None and not (evidence.kills and evidence.kills.at_bytes):
+    if reservation_need is None and not evidence.peak().amount:
         return {}
-    may_shrink &= reservation_need is not None
     limit_need = _limit(evidence, SOFT_LIMIT if oversubscription else HARD_LIMIT)
-    asked_limit = ask.memory_limit_bytes or ask.memory_bytes
+    if reservation_need is None or not may_shrink:
+        return _growth(evidence, ask, reservation_need, limit_need, oversubscription=oversubscription)
     hold = "until a week has passed without a kill" if evidence.kills and evidence.kills.recent else None
-    if not may_shrink:
-        # Setting a limit where there is none would be a shrink.
-        if not asked_limit or not (ask.memory_limit_bytes or evidence.kills):
-            return {}
-        hold = "until there is more history"
-    limit = BYTES.settle(limit_need, asked_limit, hold=hold)
-    if asked_limit and not may_shrink and evidence.peak().amount < NEAR_LIMIT_SHARE * asked_limit:
-        limit = Number(asked_limit, f"{evidence.peak().reason} The ask stays {hold}.")
-    numbers = {"memory_bytes": limit}
-    grown = not asked_limit or limit.amount > asked_limit
+    limit = BYTES.settle(limit_need, ask.memory_limit_bytes or ask.memory_bytes, hold=hold)
+    if not oversubscription:
+        return {"memory_bytes": limit}
+    return _pair(BYTES.settle(reservation_need, ask.memory_bytes), limit)
 
-    if oversubscription:
-        asked = ask.memory_bytes or asked_limit
-        if reservation_need and (may_shrink or evidence.steady.settled):
-            reservation = BYTES.settle(reservation_need, asked, hold=None if may_shrink else hold)
-        else:
-            reservation = Number(asked or limit.amount, f"The ask stays {hold}.")
-        grown |= not asked or reservation.amount > asked
-        if reservation.amount > limit.amount:
-            limit = Number(reservation.amount, f"{limit.reason} A limit cannot lie below the reservation.")
-        numbers = {"memory_bytes": reservation, "memory_max_bytes": limit}
-    return numbers if may_shrink or grown else {}
+
+def _growth(
+    evidence: MemoryEvidence, ask: Ask, reservation_need: Need | None, limit_need: Need, *, oversubscription: bool
+) -> dict[str, Number]:
+    # Setting a limit where there is none would be a shrink. After a kill, a lone ask is taken to be the limit.
+    asked_limit = ask.memory_limit_bytes or (ask.memory_bytes if evidence.kills else None)
+    if not asked_limit:
+        return {}
+    hold = "until there is more history"
+    limit = Number(asked_limit, f"The ask stays {hold}.")
+    reservation = limit._replace(amount=ask.memory_bytes or asked_limit)
+    unchanged = (reservation.amount, limit.amount)
+    if evidence.peak().amount >= NEAR_LIMIT_SHARE * asked_limit:
+        limit = BYTES.settle(limit_need, asked_limit, hold=hold)
+    if oversubscription and reservation_need and evidence.steady.settled:
+        reservation = BYTES.settle(reservation_need, reservation.amount, hold=hold)
+    if (reservation.amount, limit.amount) == unchanged:
+        return {}
+    return _pair(reservation, limit) if oversubscription else {"memory_bytes": limit}
+
+
+def _pair(reservation: Number, limit: Number) -> dict[str, Number]:
+    if reservation.amount > limit.amount:
+        limit = Number(reservation.amount, "A limit cannot lie below the reservation.")
+    return {"memory_bytes": reservation, "memory_max_bytes": limit}
 
 
 def _reservation(steady: Steady) -> Need | None:

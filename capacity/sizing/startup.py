@@ -91,7 +91,7 @@ def learn_starts(record: Record) -> Starts:
 
 
 def _spike(start: Start) -> list[Point]:
-    """The points up to the end of the start's spike. None, unless it settled for as long as the spike took."""
+    """The points up to the end of the start's spike. Empty, unless it settled for as long as the spike took."""
     half_seconds = start.followed_seconds / 2
     early = [point for point in start.points if _BAND_AGES[point.band] < half_seconds]
     later = start.points[len(early) :]

@@ -45,7 +45,7 @@ class Steady:
         self.settled = bool(slices["seconds"][self.slices].sum() >= EVIDENCE_SECONDS)
 
     def _running_versions(self) -> list[int]:
-        """None where history holds only one."""
+        """Empty where history holds only one."""
         slices = self.record.slices
         if (slices["version"] == slices["version"][0]).all():
             return []

@@ -4,7 +4,7 @@ import pytest
 from capacity.sizing.advice import Ask, Context, Use
 from capacity.sizing.advise import advise
 from capacity.units import MIB
-from tests.capacity.sizing.workloads import DAY, HOUR, NOW, Fleet, advice_for, codes, message, starting, stored
+from tests.capacity.sizing.workloads import DAY, HOUR, NOW, Fleet, advice_for, applied, codes, message, starting, stored
 
 
 def test_use_is_the_last_days_mean_and_the_peak_on_record():
@@ -43,6 +43,19 @@ def test_a_close_ask_stays():
 def test_a_close_ask_does_not_stay_below_the_peak():
     advice = advice_for(Fleet().run(8 * DAY, memory=starting(3, 4000, 100)), ask=Ask(memory_limit_bytes=3990 * MIB))
     assert advice.memory_bytes > 4000 * MIB
+
+
+def test_a_close_cpu_ask_stays_unless_steady_use_is_clearly_above_it():
+    usage = Fleet().run(8 * DAY, cpu=1)
+    advised = [advice_for(usage, ask=Ask(cpu_cores=cores)).cpu_cores for cores in (0.95, 0.99, 1.08, 1.2)]
+    assert advised == [1, 0.99, 1.08, 1]
+
+
+def test_an_applied_limit_is_not_reported_as_near():
+    usage = Fleet().run(8 * DAY, memory=starting(3, 4000, 100), ask=4096)
+    advice = advice_for(usage)
+    assert "near_limit" in codes(advice)
+    assert codes(advice_for(usage, ask=applied(advice))) == set()
 
 
 def test_many_kills_raise_the_limit_as_far_as_one():

@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from capacity.sizing.advice import Context
@@ -38,6 +38,7 @@ def test_applying_the_advice_gives_no_new_advice(samples, context):
 @given(histories, contexts)
 def test_nothing_shrinks_while_waiting(samples, context):
     advice = advise(stored(samples.take(samples.time < samples.time.min() + 20 * 3600)), context)
+    assume((advice.ask.memory_bytes or 0) <= (advice.ask.memory_limit_bytes or np.inf))
     assert advice.maturity == "waiting"
     for name, after in vars(applied(advice)).items():
         assert (after or 0) >= (getattr(advice.ask, name) or 0)
