@@ -8,7 +8,7 @@ from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
 from rest_framework.permissions import SAFE_METHODS, BasePermission
 
-from capacity.accounts.models import Role, User
+from capacity.accounts.models import Role, Token, User
 
 if TYPE_CHECKING:
     from rest_framework.request import Request
@@ -39,7 +39,8 @@ def requires(role: Role) -> Callable[[Page[Arguments]], Page[Arguments]]:
 
 def has_role(request: "Request", role: Role) -> bool:
     """A token may be allowed less than its owner."""
-    return isinstance(request.user, User) and (request.auth or request.user).can(role)
+    caller: object = request.auth or request.user
+    return isinstance(caller, Token | User) and caller.can(role)
 
 
 class HasRole(BasePermission):

@@ -30,7 +30,7 @@ class NodeQuerySet(models.QuerySet["Node"]):
 class Node(models.Model):
     name = models.CharField(max_length=MAX_NAME_LENGTH, unique=True)
     environment = models.ForeignKey(Environment, models.PROTECT, null=True, related_name="nodes")  # once it reports
-    credential_hash = models.CharField(max_length=64, unique=True, null=True)  # null once revoked
+    credential_hash = models.CharField(max_length=64, unique=True, null=True, blank=True)  # null once revoked
     enrolled_at = models.DateTimeField(default=timezone.now)
     reported_at = models.DateTimeField(null=True)
 

@@ -59,7 +59,7 @@ def _tracks_by_series(uploads: list[Upload]) -> list[tuple[Series, Tracks]]:
         by_node[upload.node_id].append((upload.node.name, Track(HOST, batch.host)))
         for track in batch.tracks:
             by_name[upload.environment_id][track.task.workload].append((upload.node.name, track))
-    by_workload = {}
+    by_workload: dict[int, Tracks] = {}
     for environment_id, named in by_name.items():
         workloads = workloads_named(environment_id, {name: tracks[0][1].task.kind for name, tracks in named.items()})
         by_workload |= {workloads[name].pk: tracks for name, tracks in named.items()}
@@ -68,7 +68,9 @@ def _tracks_by_series(uploads: list[Upload]) -> list[tuple[Series, Tracks]]:
 
 def _with_series(owner: str, tracks: dict[int, Tracks]) -> list[tuple[Series, Tracks]]:
     known = {getattr(series, owner): series for series in Series.objects.filter(**{f"{owner}__in": list(tracks)})}
-    return [(known.get(key) or Series.objects.get_or_create(**{owner: key})[0], each) for key, each in tracks.items()]
+    for key in tracks.keys() - known.keys():
+        known[key], _ = Series.objects.get_or_create(defaults=None, **{owner: key})
+    return [(known[key], each) for key, each in tracks.items()]
 
 
 def _due_at(series: Series, samples: Samples) -> datetime:

@@ -1,8 +1,10 @@
 """Capacity, asked, used and needed, for pages and the API alike."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from django.db.models import Count, F, FloatField, Q, QuerySet, Sum, Value
+from django.db.models.expressions import Combinable
 from django.db.models.functions import Cast, Coalesce
 
 from capacity.fleet.models import Environment, Node, Workload
@@ -53,7 +55,7 @@ def environment_totals() -> list[EnvironmentTotals]:
             **_sums("memory", "bytes"),
         )
     )
-    rows: dict[int, dict[str, float]] = {}
+    rows: dict[int, dict[str, Any]] = {}
     for row in [*capacity, *demand]:
         rows.setdefault(row["environment"], {}).update(row)
     return [_totals(environment, rows[environment.pk]) for environment in Environment.objects.filter(pk__in=rows)]
@@ -62,7 +64,12 @@ def environment_totals() -> list[EnvironmentTotals]:
 def _sums(resource: str, unit: str) -> dict[str, Sum]:
     asked, used = F(f"{resource}_ask_{unit}"), F(f"{resource}_used_{unit}")
     advised = F(f"recommendation__{resource}_{unit}")
-    each = {"asked": asked, "used": used, "needed": Coalesce(advised, asked, used), "freeable": asked - advised}
+    each: dict[str, Combinable] = {
+        "asked": asked,
+        "used": used,
+        "needed": Coalesce(advised, asked, used),
+        "freeable": asked - advised,
+    }
     return {
         f"{resource}_{name}": Sum(Cast(amount, FloatField()) * F("instance_count")) for name, amount in each.items()
     }

@@ -72,7 +72,7 @@ def approve(user: User, change: Change) -> None:
     _check_pending(change)
     if reason := why_cannot_approve(user, change):
         raise NotAllowedError(reason)
-    _decide(change, State.APPROVED, user, **({"single_operator": True} if change.author == user else {}))
+    _decide(change, State.APPROVED, user, self_approved=change.author == user)
     run_soon(ADVANCE_TASK)
 
 

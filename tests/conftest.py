@@ -1,0 +1,57 @@
+import pytest
+from django.test import Client
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def cast(db):
+    """One person of each role, by role."""
+    from capacity.accounts.models import Role, User
+
+    return {role.value: User.objects.create(username=f"the-{role}", role=role) for role in Role}
+
+
+@pytest.fixture
+def api(cast):
+    """`api("viewer")` is a client that holds a token of that person."""
+    from rest_framework.test import APIClient
+
+    from capacity.accounts.tokens import create_token
+
+    def client_for(role):
+        client = APIClient()
+        client.default_format = "json"
+        client.credentials(HTTP_AUTHORIZATION=f"Bearer {create_token('test', cast[role], role)}")
+        return client
+
+    return client_for
+
+
+@pytest.fixture
+def signed_in(cast):
+    """`signed_in("viewer")` is a browser session of that person."""
+
+    def client_for(role, **options):
+        client = Client(**options)
+        client.force_login(cast[role])
+        return client
+
+    return client_for
+
+
+@pytest.fixture
+def make_node(cast):
+    """`make_node("n1")` enrols a `FakeNode`."""
+    from capacity.accounts.tokens import create_token
+    from tests.support.fake_node import FakeNode
+
+    token = create_token("test", cast["agent"], "agent")
+    return lambda name, **status: FakeNode(name, token, **status)
+
+
+@pytest.fixture
+def node(make_node):
+    return make_node("n1")

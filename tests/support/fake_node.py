@@ -1,0 +1,78 @@
+"""A node with no kernel, which speaks to the real agent endpoints through Django's test client."""
+
+import gzip
+import time
+import uuid
+from dataclasses import replace
+
+import msgspec
+from django.test import Client
+
+from capacity import protocol
+from capacity.fleet.models import Node, Workload
+from capacity.protocol import Batch, Limits, Outcome, Reply, Report, Running, Sample, Status, Task, Track
+from capacity.units import GIB, MIB
+
+
+def post(path, secret, message):
+    body = gzip.compress(msgspec.json.encode(message))
+    return Client().post(path, body, "application/json", headers={"Authorization": f"Bearer {secret}"})
+
+
+def minutes(first, count, *, cpu=0.5, memory=100 * MIB, seconds=60, **more):
+    """Even samples from the time `first` on."""
+    return [Sample(first + seconds * n, seconds, cpu, cpu, memory, memory, **more) for n in range(count)]
+
+
+def ago(seconds):
+    """On a whole minute."""
+    return (int(time.time()) - seconds) // 60 * 60
+
+
+class FakeNode:
+    def __init__(self, name, token, **status):
+        self.name = name
+        self.secret = post(protocol.ENROL_PATH, token, protocol.Enrolment(name)).json()["secret"]
+        self.facts = {"cpu_cores": 8, "memory_bytes": 32 * GIB, "enforcing": True, "cgroup_version": 2} | status
+        self.running = {}
+
+    @property
+    def row(self):
+        return Node.objects.get(name=self.name)
+
+    def start(self, name, *, limit=GIB, using=100 * MIB, kind="cgroup", started_at=None):
+        """Starts an instance and reports it. Gives its task."""
+        task = Task(uuid.uuid4().hex, name, kind, started_at or ago(3600), limits=Limits(memory_limit_bytes=limit))
+        self.running[task.key] = Running(task, 0.5, using)
+        self.report()
+        return task
+
+    def stop(self, task):
+        del self.running[task.key]
+        self.report()
+
+    def workload(self, task):
+        return Workload.objects.get(instances__key=task.key)
+
+    def send(self, task, samples, key=None):
+        return self.report(Batch(key or uuid.uuid4().hex, [Track(task, samples)]))
+
+    def report(self, *batches, outcomes=()):
+        status = Status(running=list(self.running.values()), outcomes=list(outcomes), **self.facts)
+        response = post(protocol.REPORT_PATH, self.secret, Report(status, list(batches)))
+        assert response.status_code == 200, response.content
+        return msgspec.json.decode(response.content, type=Reply)
+
+    def set_limit(self, key, limit):
+        running = self.running[key]
+        running.task = replace(running.task, limits=Limits(memory_limit_bytes=limit))
+
+    def obey(self):
+        """Fetches its orders and carries them out. Gives how many there were."""
+        outcomes = []
+        for order in self.report().orders:
+            before = self.running[order.task_key].task.limits.memory_limit_bytes
+            self.set_limit(order.task_key, order.memory_max_bytes)
+            outcomes.append(Outcome(order.id, "applied", "", before, order.memory_max_bytes))
+        self.report(outcomes=outcomes)
+        return len(outcomes)
