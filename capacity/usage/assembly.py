@@ -8,14 +8,13 @@ from numpy.typing import NDArray
 
 from capacity.sizing.samples import Floats, Ints, Run, Samples, merge
 from capacity.usage.columns import ASKS, sample_column
-from capacity.usage.instances import RunRows
+from capacity.usage.instances import RunRows, expand
 from capacity.usage.intervals import infer_seconds
 
 
 def assemble(groups: list[RunRows], time: Ints, quantities: dict[str, NDArray[Any]]) -> Samples:
     """`time` and `quantities` are the whole file's columns."""
-    rows = np.concatenate([group.rows for group in groups], dtype=np.intp)
-    run = np.repeat(np.arange(len(groups)), [len(group.rows) for group in groups])
+    rows, run = expand(groups)
     values = {column: cells[rows].astype(np.float64, copy=False) for column, cells in quantities.items()}
     samples = Samples([group.run for group in groups], run, time[rows], np.zeros_like(run), _declared(values))
     if ((np.diff(samples.time) <= 0) & (np.diff(run) == 0)).any():

@@ -5,33 +5,55 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from capacity.sizing.samples import Run
+from capacity.sizing.samples import Ints, Run
 
 _IDENTITY = ("environment", "workload", "instance", "node", "version", "started_at")
 
 
 class RunRows(NamedTuple):
+    """A run's rows in the file, as stretches of neighbouring rows."""
+
     run: Run
-    rows: NDArray[np.uint32]
+    starts: Ints
+    lengths: Ints
 
 
 def group_runs(frame: pl.DataFrame) -> dict[tuple[str | None, str], list[RunRows]]:
     """By environment and workload, in order of their names, with runs in the order that `merge` gives them."""
     frame = _fill_sparse(frame)
     known = [column for column in _IDENTITY if column in frame and frame[column].null_count() < len(frame)]
-    groups = frame.select(known).with_row_index("rows").group_by(known).agg("rows")
+    # Most files list an instance's rows together. Grouping only the first row of each stretch is then nearly free.
+    starts = _stretch_starts(frame.select(known))
+    lengths = np.diff(starts, append=len(frame))
+    groups = frame.select(known)[starts].with_row_index("stretches").group_by(known).agg("stretches")
     labels = groups.select(pl.col(column) if column in known else pl.lit(None).alias(column) for column in _IDENTITY)
-    rows = np.split(groups["rows"].explode().to_numpy(), groups["rows"].list.len().cum_sum().to_numpy()[:-1])
+    stretches = groups["stretches"]
+    by_run = np.split(stretches.explode().to_numpy(), stretches.list.len().cum_sum().to_numpy()[:-1])
     workloads = defaultdict(list)
-    for (environment, workload, instance, node, version, started_at), own in zip(labels.rows(), rows, strict=True):
+    for (environment, workload, instance, node, version, started_at), own in zip(labels.rows(), by_run, strict=True):
         run = Run(_key(instance, node, version), started_at, version, node)
-        workloads[environment, workload].append(RunRows(run, own))
+        workloads[environment, workload].append(RunRows(run, starts[own], lengths[own]))
     return {
         name: sorted(workloads[name], key=lambda group: (group.run.key, group.run.started_at or 0))
         for name in sorted(workloads, key=lambda name: (name[0] or "", name[1]))
     }
+
+
+def expand(groups: list[RunRows]) -> tuple[Ints, Ints]:
+    """The position in the file of each of these runs' rows, and which run it belongs to."""
+    starts = np.concatenate([group.starts for group in groups])
+    lengths = np.concatenate([group.lengths for group in groups])
+    run = np.repeat(np.arange(len(groups)), [group.lengths.sum() for group in groups])
+    return np.arange(len(run)) + np.repeat(starts - (np.cumsum(lengths) - lengths), lengths), run
+
+
+def _stretch_starts(frame: pl.DataFrame) -> Ints:
+    is_start = np.zeros(len(frame), bool)
+    is_start[0] = True
+    for column in frame:
+        is_start[column.rle().struct.field("len").cum_sum().to_numpy()[:-1]] = True
+    return np.flatnonzero(is_start)
 
 
 def _key(*parts: str | None) -> str:
@@ -52,7 +74,7 @@ def _fill_sparse(frame: pl.DataFrame) -> pl.DataFrame:
             continue
         owner = [name for name in _IDENTITY[:4] if name in frame and name != column]
         earlier, later = (
-            pl.col(column).fill_null(strategy=strategy).over(owner, order_by="time")
+            pl.col(column).fill_null(strategy=strategy).over(owner, order_by=["time", column])
             for strategy in ("forward", "backward")
         )
         filled = pl.coalesce(earlier, later)

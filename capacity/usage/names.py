@@ -14,9 +14,9 @@ def read_names(table: Table, column: str) -> pl.Series:
     names = (cells.fill_nan(None) if cells.dtype.is_float() else cells).cast(pl.String)
     # Names repeat, so looking at each once spares a clean file every pass over its rows.
     distinct = names.unique().drop_nulls()
-    trimmed = distinct.str.strip_chars()
+    trimmed = _tidy(distinct)
     if ((trimmed != distinct) | (trimmed == "")).any():
-        names = names.str.strip_chars()
+        names = _tidy(names)
         names = blank(names, names == "")
     for faulty, cause in (
         (trimmed.str.len_chars() > MAX_NAME_LENGTH, f"is longer than {MAX_NAME_LENGTH} characters."),
@@ -25,3 +25,8 @@ def read_names(table: Table, column: str) -> pl.Series:
         if faulty.any():
             table.forbid(names.is_in(trimmed.filter(faulty).to_list()), column, cause)
     return names
+
+
+def _tidy(names: pl.Series) -> pl.Series:
+    """An accent typed on macOS and on Linux must give the same name."""
+    return names.str.strip_chars().str.normalize("NFC")

@@ -12,7 +12,7 @@ from capacity.usage.numbers import Mark, Spellings, proven_marks
 from capacity.usage.table import Table, plain_numbers
 
 # By the last word of a column's name.
-_UNITS = {
+_UNITS: dict[str, dict[str, float]] = {
     "cores": {"": 1, "m": 1e-3, "u": 1e-6, "n": 1e-9, "core": 1, "cores": 1},
     "ratio": {"": 1, "%": 0.01},
     "kills": {"": 1},
@@ -36,14 +36,16 @@ def _plain(table: Table, columns: list[str]) -> dict[str, pl.Series] | None:
     quantities = {}
     for column in columns:
         numbers = plain_numbers(table.cells[column])
-        if numbers is None or (not table.points_are_decimal and _has_points(table.cells[column])):
+        if numbers is None or (not table.points_are_decimal and _has_doubtful_points(table.cells[column])):
             return None
         quantities[column] = numbers
     return quantities
 
 
-def _has_points(cells: pl.Series) -> bool:
-    return bool(cells.str.contains(".", literal=True).any())
+def _has_doubtful_points(cells: pl.Series) -> bool:
+    """Whether every point in the column could be a thousands separator, as in 1.234."""
+    points = cells.str.contains(".", literal=True).sum()
+    return bool(points) and points == cells.str.contains(r"^[+-]?[1-9]\d{0,2}\.\d{3}$").sum()
 
 
 def _spelled(table: Table, columns: list[str]) -> dict[str, pl.Series]:

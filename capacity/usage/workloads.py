@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
+from unicodedata import normalize
 
 from capacity.sizing.samples import Samples
 
@@ -41,6 +42,17 @@ class Usage:
     @cached_property
     def end_time(self) -> int:
         return max(int((workload.samples.time + workload.samples.seconds).max()) for workload in self)
+
+    def notes(self) -> Iterator[str]:
+        """What may be a slip, though the file is valid. Show them to whoever gave the file."""
+        if self.ignored_columns:
+            yield f"ignoring unknown columns: {', '.join(map(repr, self.ignored_columns))}"
+        names = {"workloads": {each.name for each in self}, "environments": {each.environment or "" for each in self}}
+        for kind, spellings in names.items():
+            first: dict[str, str] = {}
+            for name in sorted(spellings):
+                if (twin := first.setdefault(normalize("NFKC", name).casefold(), name)) != name:
+                    yield f"{twin!r} and {name!r} look alike, but are read as two {kind}"
 
     def shifted(self, seconds: int) -> "Usage":
         moved = [workload._replace(samples=_shifted(workload.samples, seconds)) for workload in self]

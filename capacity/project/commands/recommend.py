@@ -4,6 +4,7 @@ The file is CSV or Parquet with the columns workload, time, and cpu_cores or mem
 "Now" is its last sample. docs/usage-file.md describes the other columns.
 """
 
+import io
 import math
 import os
 import sys
@@ -52,8 +53,10 @@ def run(arguments: Namespace) -> None:
     if arguments.mhz_per_core is not None and not _LEAST_MHZ_PER_CORE <= arguments.mhz_per_core < math.inf:
         raise UserError(f"--mhz-per-core {arguments.mhz_per_core:g} is not a clock speed in MHz. Write it like 2600.")
     usage = read_usage(arguments.file)
-    if usage.ignored_columns:
-        _note(f"ignoring unknown columns: {', '.join(map(repr, usage.ignored_columns))}")
+    for note in usage.notes():
+        _note(note)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name need not fit the locale
     context = Context(usage.last_time, arguments.oversubscription, node_memory_bytes)
     try:
         _print(recommend(usage, context), arguments)

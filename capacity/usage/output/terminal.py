@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from capacity.sizing.advice import Advice
+from capacity.sizing.advice import Advice, Startup
 from capacity.units import MIB, format_bytes, format_cores, format_duration
 from capacity.usage.output.text import label, printable
 from capacity.usage.recommend import Recommendation
@@ -55,11 +55,11 @@ def _table(recommendations: list[Recommendation]) -> Table:
 
 
 def _lines(advice: Advice) -> list[_Line]:
-    ask, start = advice.ask, advice.startup
-    lines = [_Line("CPU, cores", format_cores, ask.cpu_cores, advice.cpu_cores, start and start.cpu_cores)]
+    ask, start = advice.ask, advice.startup or Startup(0, None, None)
+    lines = [_Line("CPU, cores", format_cores, ask.cpu_cores, advice.cpu_cores, start.cpu_cores)]
     if ask.cpu_limit_cores or advice.cpu_limit_cores:
         lines.append(_Line("  limit", format_cores, ask.cpu_limit_cores, advice.cpu_limit_cores))
-    lines.append(_Line("Memory, MiB", _mib, ask.memory_bytes, advice.memory_bytes, start and start.memory_bytes))
+    lines.append(_Line("Memory, MiB", _mib, ask.memory_bytes, advice.memory_bytes, start.memory_bytes))
     if advice.memory_max_bytes or ask.memory_limit_bytes not in (None, ask.memory_bytes):
         lines.append(_Line("  limit", _mib, ask.memory_limit_bytes, advice.memory_max_bytes or advice.memory_bytes))
     return lines
