@@ -30,12 +30,12 @@ def encode_samples(samples: Samples) -> bytes:
     """Whole steps, as zigzagged differences, with equally significant bytes together: most of them are zero."""
     table = np.empty((3 + len(samples.values), len(samples)), "<i8")
     table[:3] = samples.run, samples.time, samples.seconds
-    for row, (name, values) in enumerate(samples.values.items(), 3):
+    for row, (name, values) in enumerate(sorted(samples.values.items()), 3):
         table[row] = np.fmax(to_steps(values, CHART_COLUMNS[name]), UNMEASURED)
     table[:, 1:] -= table[:, :-1].copy()
     zigzag = (table << 1) ^ (table >> 63)
     planes = zigzag.view(np.uint8).reshape(len(table), -1, 8).transpose(0, 2, 1).tobytes()
-    return _pack(msgspec.msgpack.encode(_Columns(list(samples.runs), list(samples.values), planes)))
+    return _pack(msgspec.msgpack.encode(_Columns(list(samples.runs), sorted(samples.values), planes)))
 
 
 def decode_samples(blob: bytes | memoryview) -> Samples:

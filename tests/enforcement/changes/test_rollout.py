@@ -1,0 +1,124 @@
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from capacity.accounts import audit
+from capacity.protocol import Outcome
+from capacity.units import GIB, MIB
+from enforcement.changes.models import Change, Step
+from enforcement.changes.tasks import advance_changes
+from tests.support.fake_node import ago, minutes
+
+
+def advanced():
+    advance_changes()
+    advance_changes()  # every task may run twice
+    return Change.objects.get()
+
+
+@pytest.fixture
+def nodes(make_node):
+    return [make_node(f"n{number}") for number in range(3)]
+
+
+@pytest.fixture
+def rollout(nodes, ask, approve):
+    tasks = [node.start("api") for node in nodes]
+    approve(ask(nodes[0].workload(tasks[0]), 512 * MIB))
+    advanced()
+    return tasks
+
+
+def test_nothing_is_ordered_before_approval_but_the_node_stays_attentive(node, make_node, ask):
+    ask(node.workload(node.start("api")), 512 * MIB)
+    advanced()
+    reply = node.report()
+    assert (reply.orders, reply.report_seconds, make_node("other").report().report_seconds) == ([], 2, 60)
+
+
+def test_one_instance_goes_first_and_all_of_it_is_logged(nodes, rollout):
+    assert [node.obey() for node in nodes] == [1, 0, 0]
+    advanced()
+    assert [node.obey() for node in nodes] == [0, 1, 1]
+    change = advanced()
+    assert (change.state, change.workload.memory_limit_bytes) == ("done", 512 * MIB)
+    assert [(event.actor, event.action) for event in audit.events_of(change).reverse()] == [
+        ("the-requester", "change.requested"),
+        ("the-approver", "change.approved"),
+        (audit.TRIMTAB, "change.applying"),
+        *((f"node n{number}", "step.applied") for number in range(3)),
+        (audit.TRIMTAB, "change.done"),
+    ]
+    assert nodes[0].report().report_seconds == 60
+
+
+def test_a_refusal_by_the_first_spares_the_rest(nodes, rollout):
+    [order] = nodes[0].report().orders
+    nodes[0].report(outcomes=[Outcome(order.id, "refused", "It holds 600 MiB.")])
+    change = advanced()
+    assert (change.state, change.reason) == ("refused", "n0: It holds 600 MiB.")
+    assert [node.obey() for node in nodes] == [0, 0, 0]
+
+
+def test_a_later_refusal_says_what_was_changed(nodes, rollout):
+    nodes[0].obey()
+    advanced()
+    nodes[1].obey()
+    nodes[2].report(outcomes=[Outcome(nodes[2].report().orders[0].id, "refused", "No.")])
+    change = advanced()
+    assert (change.state, change.reason) == ("failed", "n2: No. The new limit stays on 2 instances.")
+
+
+def test_an_instance_that_ends_is_skipped(nodes, rollout):
+    [order] = nodes[0].report().orders
+    nodes[0].stop(rollout[0])
+    nodes[0].report(outcomes=[Outcome(order.id, "refused", "It has ended.")])
+    for node in nodes[1:]:
+        advanced()
+        assert node.obey() == 1
+    assert advanced().state == "done"
+
+
+def test_a_node_cannot_answer_for_another(nodes, rollout):
+    nodes[1].report(outcomes=[Outcome(Step.objects.get().pk, "applied")])
+    assert Step.objects.get().state == "ordered"
+
+
+def test_a_silent_node_fails_the_change_and_its_order_is_withdrawn(nodes, rollout):
+    Step.objects.update(ordered_at=timezone.now() - timedelta(minutes=6))
+    assert nodes[0].report().orders == []
+    assert advanced().state == "failed"
+    nodes[0].report(outcomes=[Outcome(Step.objects.get().pk, "applied", "", GIB, 512 * MIB)])
+    assert Step.objects.get().memory_read_back_bytes == 512 * MIB
+
+
+def test_use_that_rose_after_approval_refuses_it(node, ask, approve):
+    task = node.start("api", limit=4 * GIB, using=1950 * MIB)
+    approve(ask(node.workload(task), 2300 * MIB))
+    node.running[task.key].memory_bytes = 2750 * MIB
+    node.report()
+    change = advanced()
+    assert (change.state, node.obey()) == ("refused", 0)
+    assert "2,750 MiB" in change.reason
+
+
+@pytest.mark.parametrize(("override", "state"), [("", "refused"), ("The warm-up is gone.", "applying")])
+def test_a_limit_below_the_startup_peak_needs_a_written_override(node, ask, approve, override, state):
+    task = node.start("api")
+    node.send(task, minutes(ago(120), 1, memory=700 * MIB))
+    change = ask(node.workload(task), 512 * MIB, override=override)
+    assert "700 MiB" in change.json()["concerns"][0]["message"]
+    approve(change)
+    assert advanced().state == state
+
+
+@pytest.mark.parametrize(
+    ("facts", "named"), [({"enforcing": False}, "--enforce"), ({"memory_bytes": GIB}, "smaller than 2,048 MiB")]
+)
+def test_no_override_gets_past_a_node_that_cannot_take_it(make_node, ask, approve, facts, named):
+    node = make_node("n1", **facts)
+    approve(ask(node.workload(node.start("api")), 2 * GIB, override="please"))
+    change = advanced()
+    assert (change.state, node.obey()) == ("refused", 0)
+    assert named in change.reason

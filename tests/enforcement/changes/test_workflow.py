@@ -1,0 +1,112 @@
+from datetime import timedelta
+
+import pytest
+from django.utils import timezone
+
+from capacity.accounts import audit, people
+from capacity.errors import ConflictError
+from capacity.units import GIB, MIB
+from enforcement.changes import workflow
+from enforcement.changes.models import Change
+from enforcement.changes.tasks import advance_changes
+from tests.support.pipeline import give_history, steady_history
+
+
+@pytest.fixture
+def task(node):
+    return node.start("apps/web")
+
+
+@pytest.fixture
+def workload(node, task):
+    return node.workload(task)
+
+
+def test_nobody_approves_their_own_numbers(workload, ask, approve):
+    change = ask(workload, 512 * MIB, "approver")
+    refusal = approve(change)
+    assert refusal.status_code == 403
+    assert "another person" in refusal.json()["detail"]
+    assert approve(change, "admin").json()["state"] == "approved"
+
+
+def test_single_operator_mode_allows_it_and_the_log_says_so(workload, ask, approve, cast):
+    people.set_single_operator(cast["admin"], True)
+    assert approve(ask(workload, 512 * MIB, "approver")).status_code == 200
+    assert audit.events_of(Change.objects.get()).first().details == {"self_approved": True}
+
+
+@pytest.mark.parametrize(("days", "edit", "status"), [(7, 0, 200), (7, MIB, 403), (2, 0, 403)])
+def test_one_approver_can_accept_advice_that_is_ready_and_unedited(workload, ask, approve, days, edit, status):
+    give_history(workload, steady_history(days))
+    change = ask(workload, workload.recommendation.hard_limit_bytes + edit, "approver")
+    assert approve(change).status_code == status
+
+
+def test_one_change_is_open_per_workload(workload, ask):
+    first = ask(workload, 512 * MIB).json()["id"]
+    second = ask(workload, 600 * MIB)
+    assert second.status_code == 409
+    assert f"change {first}" in second.json()["detail"]
+
+
+@pytest.mark.parametrize(
+    ("body", "named"),
+    [
+        ({"limit": 512}, "1 MiB"),
+        ({"limit": -GIB}, "1 MiB"),
+        ({"limit": 2**70}, "1 MiB"),
+        ({"limit": GIB}, "already"),
+        ({"limit": 2 * GIB, "cpuset": "2-3"}, "cpuset"),
+        ({"limit": 2 * GIB, "route": "job"}, "Only `live`"),
+    ],
+)
+def test_a_bad_request_names_its_cause(workload, ask, body, named):
+    response = ask(workload, **body)
+    assert response.status_code == 400
+    assert named in response.text
+    assert not Change.objects.exists()
+
+
+def test_only_plain_cgroups_can_be_changed(node, ask):
+    assert "systemd service" in ask(node.workload(node.start("ssh.service", kind="systemd")), 2 * GIB).text
+
+
+def test_a_requester_withdraws_only_their_own_and_a_rejection_is_final(workload, ask, approve, api):
+    def reject(change, role, reason="not now"):
+        return api(role).post(f"/api/v1/changes/{change.json()['id']}/reject/", {"reason": reason}).status_code
+
+    theirs = ask(workload, 512 * MIB, "admin")
+    assert (reject(theirs, "requester"), reject(theirs, "approver", " "), reject(theirs, "approver")) == (403, 400, 200)
+    assert approve(theirs).status_code == 409
+    assert reject(ask(workload, 512 * MIB), "requester") == 200
+
+
+def test_of_two_who_decide_together_one_wins(workload, ask, cast):
+    ask(workload, 512 * MIB)
+    one, other = Change.objects.get(), Change.objects.get()
+    workflow.reject(cast["admin"], one, "no", as_approver=True)
+    with pytest.raises(ConflictError):
+        workflow.approve(cast["approver"], other)
+    assert Change.objects.get().state == "rejected"
+
+
+def test_a_change_goes_stale_when_the_limit_moves(node, task, workload, ask, approve):
+    change = ask(workload, 2 * GIB)
+    node.set_limit(task.key, 4 * GIB)
+    node.report()
+    assert approve(change).status_code == 409
+    assert Change.objects.get().state == "stale"
+
+
+def test_expiry_never_approves(node, workload, ask):
+    ask(workload, 512 * MIB)
+    Change.objects.update(created_at=timezone.now() - timedelta(days=8))
+    advance_changes()
+    assert (Change.objects.get().state, node.report().orders) == ("expired", [])
+
+
+def test_an_approval_stands_with_the_broker_down(workload, ask, approve, django_capture_on_commit_callbacks, caplog):
+    with django_capture_on_commit_callbacks(execute=True):
+        assert approve(ask(workload, 512 * MIB)).json()["state"] == "approved"
+    assert "waits for the broker" in caplog.text
