@@ -14,7 +14,7 @@ from capacity.usage.output.text import label, printable
 from capacity.usage.recommend import Recommendation
 
 _NUMBER_HEADINGS = ("Ask", "Advice", "Change", "Startup")
-_UNBOUNDED_WIDTH = 10_000
+_LEAST_WIDTH, _UNBOUNDED_WIDTH = 80, 10_000
 
 
 class _Line(NamedTuple):
@@ -30,8 +30,7 @@ class _Line(NamedTuple):
 def print_table(recommendations: list[Recommendation], out: TextIO) -> None:
     # Names are data, so nothing is read as markup. A file or a pipe has no width to wrap at.
     console = Console(file=out, markup=False, emoji=False, highlight=False)
-    if not console.is_terminal:
-        console.width = _UNBOUNDED_WIDTH
+    console.width = max(console.width, _LEAST_WIDTH) if console.is_terminal else _UNBOUNDED_WIDTH
     with console.capture() as captured:
         console.print(_table(recommendations))
         for paragraph in (_findings(recommendations), _totals(recommendations)):
@@ -43,9 +42,10 @@ def print_table(recommendations: list[Recommendation], out: TextIO) -> None:
 def _table(recommendations: list[Recommendation]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     table.add_column("Workload", overflow="fold")
-    table.add_column("Per instance", overflow="fold")
+    # A cell that wrapped would push the numbers below it into another resource's line.
+    table.add_column("Per instance", no_wrap=True)
     for heading in _NUMBER_HEADINGS:
-        table.add_column(heading, justify="right", overflow="fold")
+        table.add_column(heading, justify="right", no_wrap=True)
     table.add_column("Notes", overflow="fold")
     for recommendation in recommendations:
         name = Text(label(recommendation.workload, recommendation.environment), "bold")
@@ -84,7 +84,7 @@ def _change(ask: float, advised: float, show: Callable[[float], str]) -> str:
 
 def _notes(recommendation: Recommendation) -> list[str]:
     advice = recommendation.advice
-    notes = [finding.code for finding in advice.findings]
+    notes = [finding.code.replace("_", " ") for finding in advice.findings]
     if advice.maturity == "provisional":
         notes.append("provisional")
     if advice.startup:
