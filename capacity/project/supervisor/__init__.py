@@ -1,0 +1,1 @@
+"""Runs a whole site on one machine, for `trimtab up` and `trimtab demo`. The entry is `serve.serve`."""
