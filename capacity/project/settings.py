@@ -1,7 +1,9 @@
 """Everything that differs between sites comes from the environment; docs/settings.md lists it."""
 
+import os
+from contextlib import suppress
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 import django_stubs_ext
 import environ
@@ -21,6 +23,15 @@ def whole_number(name: str, default: int, least: int) -> int:
     return int(text)
 
 
+def checked_url(name: str, schemes: tuple[str, ...], example: str) -> str:
+    """The message leaves the value out, since it may hold a password."""
+    text = os.environ.get(name, "")
+    with suppress(ValueError):
+        if not text or ((url := urlsplit(text)).scheme in schemes and url.port != 0 and "://" in text):
+            return text
+    raise UserError(f"{name} must look like {example}, with any special characters percent-encoded.")
+
+
 DATA_DIR = data_dir()
 SECRET_KEY = env.str("TRIMTAB_SECRET_KEY", "") or secret_key(DATA_DIR)
 DEBUG = env.bool("TRIMTAB_DEBUG", False)
@@ -30,10 +41,10 @@ RAW_DAYS = whole_number("TRIMTAB_RAW_DAYS", 15, least=1)
 HISTORY_DAYS = whole_number("TRIMTAB_HISTORY_DAYS", max(400, RAW_DAYS), least=RAW_DAYS)
 COMPACT_SECONDS = whole_number("TRIMTAB_COMPACT_SECONDS", 300, least=1)
 
-PUBLIC_URL = env.str("TRIMTAB_PUBLIC_URL", "").rstrip("/")
+PUBLIC_URL = checked_url("TRIMTAB_PUBLIC_URL", ("http", "https"), "https://trimtab.example.com").rstrip("/")
 _public = urlsplit(PUBLIC_URL)
-if PUBLIC_URL and (_public.scheme not in ("http", "https") or not _public.hostname or _public.path):
-    raise UserError(f"TRIMTAB_PUBLIC_URL must look like https://trimtab.example.com, not {PUBLIC_URL!r}.")
+if PUBLIC_URL and (not _public.hostname or "@" in _public.netloc or not PUBLIC_URL.endswith(f"//{_public.netloc}")):
+    raise UserError("TRIMTAB_PUBLIC_URL must be a scheme, a host and perhaps a port, with no path or user name.")
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("TRIMTAB_ALLOWED_HOSTS", default=[])]
 if _public.hostname:
     ALLOWED_HOSTS.append(f"[{_public.hostname}]" if ":" in _public.hostname else _public.hostname)
@@ -50,7 +61,11 @@ SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 # Cookies ignore ports, so a demo must not sign its user out of the real site.
 SESSION_COOKIE_NAME = "trimtab_demo_session" if SIMULATED else "trimtab_session"
 
-DATABASES = {"default": env.db() if env.str("DATABASE_URL", "") else sqlite_database(DATA_DIR / "trimtab.sqlite3")}
+if checked_url("DATABASE_URL", ("postgres", "postgresql"), "postgres://USER:PASSWORD@HOST/NAME"):
+    DATABASES = {"default": env.db()}
+    DATABASES["default"].setdefault("OPTIONS", {}).setdefault("connect_timeout", 10)
+else:
+    DATABASES = {"default": sqlite_database(DATA_DIR / "trimtab.sqlite3")}
 DATABASES["default"] |= {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
@@ -156,7 +171,8 @@ SPECTACULAR_SETTINGS = {
     },
 }
 
-CELERY_BROKER_URL = env.str("REDIS_URL", "") or f"redis+socket://{broker_socket(DATA_DIR)}"
+_redis_url = checked_url("REDIS_URL", ("redis", "rediss", "redis+socket"), "redis://:PASSWORD@HOST:6379/0")
+CELERY_BROKER_URL = _redis_url or f"redis+socket://{quote(str(broker_socket(DATA_DIR)))}"
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 2}
 CELERY_TASK_IGNORE_RESULT = True
