@@ -49,7 +49,7 @@ def is_alive(process):
 
 
 class Site:
-    """`with` starts it and cleans up. In between, `stop` and `start` keep the data; `port` and `arguments` may change."""
+    """`with` starts it and cleans up. `stop` and `start` keep the data; `port` and `arguments` may change."""
 
     def __init__(self, *arguments, env=None, command="up", trimtab=TRIMTAB, cwd=None):
         self._cleanup = ExitStack()
