@@ -10,9 +10,10 @@ from django.db import transaction
 from django.db.models import Count, F, Min
 from django.utils import timezone
 
+from capacity.fleet.asks import asks_of
 from capacity.fleet.models import DEFAULT_ENVIRONMENT, Instance, Node, Workload
 from capacity.fleet.workloads import environment_named, workloads_named
-from capacity.protocol import Running, Status
+from capacity.protocol import Limits, Running, Status
 
 LIMIT_FIELDS = ["cpu_limit_cores", "cpu_weight", "cpuset", "memory_limit_bytes", "memory_protected_bytes"]
 COPIED_FIELDS = [
@@ -103,12 +104,7 @@ def _recount(workload_ids: Iterable[int]) -> None:
     for workload in workloads:
         fields: dict[str, object] = {"instance_count": 0}
         if total := totals.get(workload.pk):
-            fields = {
-                "instance_count": total["count"],
-                "cpu_ask_cores": total["cpu"],
-                "cpu_limit_cores": total["cpu"],
-                "memory_ask_bytes": total["memory"],
-                "memory_limit_bytes": total["memory"],
-            }
+            tightest = Limits(cpu_limit_cores=total["cpu"], memory_limit_bytes=total["memory"])
+            fields = {"instance_count": total["count"], **asks_of(tightest)}
         if any(getattr(workload, name) != value for name, value in fields.items()):
             Workload.objects.filter(pk=workload.pk).update(**fields, revision=F("revision") + 1)

@@ -30,6 +30,8 @@ def run(arguments: argparse.Namespace) -> None:
     console = Console(stderr=True)
     with console.status("Reading"):
         usage = read_usage(arguments.file)
+    for note in usage.notes():
+        console.print(note, markup=False, highlight=False)
     importing = import_usage(ending_now(usage) if arguments.ending_now else usage)
     with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=console) as progress:
         too_old = sum(progress.track(importing, total=len(usage), description="Importing"))

@@ -1,0 +1,1 @@
+"""A simulated fleet, fed through the real history, sizing and agent protocol."""

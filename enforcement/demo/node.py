@@ -1,0 +1,78 @@
+"""A simulated node. It says what a real agent says, and refuses a limit as a real agent does."""
+
+import uuid
+from dataclasses import replace
+
+import numpy as np
+
+from capacity.history.batches import MEASURED
+from capacity.protocol import Batch, Order, Outcome, Report, Running, Sample, Status, Track
+from enforcement.agent import VERSION
+from enforcement.agent.orders.decision import refusal
+from enforcement.demo.fleet import Fleet, Machine
+
+
+class SimulatedNode:
+    def __init__(self, machine: Machine, fleet: Fleet, epoch: int) -> None:
+        self.machine = machine
+        self.replicas = {
+            service.name: (service, service.nodes.index(machine.name))
+            for service in fleet.services
+            if machine.name in service.nodes
+        }
+        self.reported_until = epoch
+        self.running: dict[str, Running] = {}
+        self.outcomes: dict[int, Outcome] = {}
+        self.random = np.random.default_rng()
+
+    def report(self, now: int) -> Report:
+        """Its use since the last report."""
+        tracks = [track for name in self.replicas if (track := self._track(name, now))]
+        latest = [track.samples[0] for track in tracks]
+        self.running = {
+            track.task.key: Running(track.task, sample.cpu_cores, sample.memory_mean_bytes)
+            for track, sample in zip(tracks, latest, strict=True)
+        }
+        cpu = self.machine.system_cores + sum(sample.cpu_cores or 0 for sample in latest)
+        memory = self.machine.system_bytes + sum(sample.memory_mean_bytes or 0 for sample in latest)
+        host = Sample(self.reported_until, max(1, now - self.reported_until), cpu, cpu, memory, memory)
+        self.reported_until = now
+        status = Status(
+            self.machine.cpu_cores,
+            self.machine.memory_bytes,
+            list(self.running.values()),
+            cpu,
+            memory,
+            cgroup_version=2,
+            enforcing=True,
+            agent_version=VERSION,
+            labels={"environment": self.machine.environment},
+            outcomes=list(self.outcomes.values()),
+        )
+        return Report(status, [Batch(uuid.uuid4().hex, tracks, [host])])
+
+    def take(self, orders: list[Order]) -> None:
+        self.outcomes = {order.id: self.outcomes.get(order.id) or self._carry_out(order) for order in orders}
+
+    def _track(self, name: str, now: int) -> Track | None:
+        service, replica = self.replicas[name]
+        started_at = service.starts(replica, now)[-1]
+        if service.end_of(started_at) <= now:
+            return None
+        since = max(started_at, self.reported_until)
+        seconds = max(1, now - since)
+        use = service.use(replica, *np.array([[since], [since - started_at], [seconds]]), self.random)
+        values = {name: float(value[0]) if name.startswith("cpu") else int(value[0]) for name, value in use.items()}
+        return Track(service.task(replica, started_at), [Sample._make([since, seconds, *map(values.get, MEASURED)])])
+
+    def _carry_out(self, order: Order) -> Outcome:
+        if not (running := self.running.get(order.task_key)):
+            return Outcome(order.id, "refused", "The task has ended.")
+        limit, before = order.memory_max_bytes, running.task.limits.memory_limit_bytes
+        held, capacity = running.memory_bytes or 0, self.machine.memory_bytes
+        if reason := refusal(limit, held_bytes=held, current_limit_bytes=before, node_memory_bytes=capacity):
+            return Outcome(order.id, "refused", reason, before, before)
+        service, replica = self.replicas[running.task.workload]
+        limits = replace(service.limits, memory_limit_bytes=limit)
+        self.replicas[service.name] = (replace(service, limits=limits), replica)
+        return Outcome(order.id, "applied", "", before, limit)
