@@ -37,6 +37,11 @@ def free_port():
         return listener.getsockname()[1]
 
 
+def is_listening(port):
+    with socket.socket() as client:
+        return client.connect_ex(("127.0.0.1", port)) == 0
+
+
 def clean_environment(**settings):
     """This process's environment, without whatever would point a command at someone's real site."""
     return {name: value for name, value in os.environ.items() if not name.startswith(_SITE_SETTINGS)} | settings
@@ -125,6 +130,12 @@ class Site:
                 if any(word in (part, Path(part).name) for part in " ".join(each.cmdline()).split()):
                     return each
         return None
+
+    def refusal(self):
+        """Runs a start that must fail, and gives the one line that it prints."""
+        done = self.run(self._command, "--port", self.port, *self.arguments, check=False, timeout=60)
+        assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1), done.stderr
+        return done.stderr
 
     def run(self, *arguments, check=True, env=None, **options):
         """Another `trimtab` command on the same site. Gives the finished process, with its output as text."""

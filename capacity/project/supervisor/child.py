@@ -27,6 +27,7 @@ class Program:
     name: str
     command: Sequence[str]
     environment: Mapping[str, str] = field(default_factory=dict, repr=False)
+    hide_stdout: bool = False
 
 
 def python_module(module: str, *arguments: str) -> list[str]:
@@ -48,6 +49,7 @@ class Child:
             env={**os.environ, **self.program.environment},
             cwd=self._folder,
             stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL if self.program.hide_stdout else None,
             process_group=self._guard.pid,
             umask=0o077,
         )

@@ -49,5 +49,5 @@ def beat(data_folder: Path) -> Program:
 
 def _celery(role: str, *options: str) -> Program:
     command = python_module("celery", "--quiet", "--skip-checks", "-A", "capacity.project.celery", role, *options)
-    # Celery's warning against root is about pickled messages, and these are JSON.
-    return Program(f"Celery {role}", command, {"PYTHONWARNINGS": "ignore:::celery.platforms"})
+    # Celery's warning against root is about pickled messages, and these are JSON. Its log goes to stderr.
+    return Program(f"Celery {role}", command, {"PYTHONWARNINGS": "ignore:::celery.platforms"}, hide_stdout=True)
