@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from capacity.fleet.workloads import workloads_named
 from capacity.history.batches import HOST, samples_of
-from capacity.history.codec import decode_batch, encode_samples
+from capacity.history.codec import decode_batch, encode_days
 from capacity.history.models import Segment, Series, Upload
 from capacity.protocol import Track
 from capacity.sizing.samples import Samples
@@ -32,11 +32,13 @@ def compaction_is_due() -> bool:
 def compact_round() -> int:
     """Gives the number of uploads compacted."""
     uploads = _oldest_uploads()
-    segments = [
-        Segment(series=series, day=day, due_at=_due_at(series, part), blob=encode_samples(part))
-        for series, tracks in _tracks_by_series(uploads)
-        for day, part in samples_of(tracks).by_day()
-    ]
+    segments = []
+    for series, tracks in _tracks_by_series(uploads):
+        samples = samples_of(tracks)
+        due_at = _due_at(series, samples)
+        segments += [
+            Segment(series=series, day=day, due_at=due_at, blob=blob) for day, blob in encode_days(samples).items()
+        ]
     # If another worker took the same uploads, both add segments, and merging drops the repeats.
     with transaction.atomic():
         Segment.objects.bulk_create(segments, batch_size=500)

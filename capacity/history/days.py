@@ -11,7 +11,7 @@ from django.db import transaction
 from django.db.models import F
 
 from capacity.fleet.models import Workload
-from capacity.history.codec import decode_samples, encode_samples
+from capacity.history.codec import decode_samples, encode_days
 from capacity.history.models import Segment, Series, Summary
 from capacity.history.rollup import STORED_STEP_SECONDS, roll_up
 from capacity.sizing.digest import digest_days
@@ -63,19 +63,17 @@ def _rebuild(series: Series, days: Collection[int], added: Samples | None) -> _R
     samples = added if added and not parts else merge([*parts, added] if added else parts)
     raw_from = first_day_kept(settings.RAW_DAYS)
     digests = digest_days(samples) if series.workload_id and samples else {}
-    segments = [
-        Segment(series=series, day=day, blob=encode_samples(part))
-        for day, part in samples.take(samples.time >= raw_from * DAY).by_day()
-    ]
+    raw = encode_days(samples.take(samples.time >= raw_from * DAY))
+    segments = [Segment(series_id=series.pk, day=day, blob=blob) for day, blob in raw.items()]
     summaries = [
         Summary(
-            series=series,
+            series_id=series.pk,
             day=day,
             sealed=day < raw_from,
             digest=digests[day].to_bytes() if digests else b"",
-            chart=encode_samples(chart),
+            chart=chart,
         )
-        for day, chart in roll_up(samples, STORED_STEP_SECONDS).by_day()
+        for day, chart in encode_days(roll_up(samples, STORED_STEP_SECONDS)).items()
     ]
     return _Rebuilt(samples, list(stored), segments, summaries)
 

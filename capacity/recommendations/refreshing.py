@@ -32,7 +32,7 @@ def refresh_workload(workload: Workload, node_memory_bytes: int | None) -> None:
     blobs = Summary.objects.filter(series__workload=workload).values_list("digest", flat=True)
     imported = workload.kind == Kind.IMPORTED
     context = Context(int(now.timestamp()), node_memory_bytes=node_memory_bytes, ask=None if imported else workload.ask)
-    advice = advise([Digest.from_bytes(bytes(blob)) for blob in blobs], context)
+    advice = advise([Digest.from_bytes(blob) for blob in blobs], context)
     recommendation = Recommendation(
         workload=workload,
         revision=workload.revision,

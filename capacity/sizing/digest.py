@@ -1,21 +1,15 @@
 """One workload's UTC day, boiled down to what sizing needs after the samples have gone."""
 
-import threading
-
 import msgspec
 import numpy as np
-import zstandard
 
 from capacity.sizing import rollup
+from capacity.sizing.blobs import pack, unpack
 from capacity.sizing.pieces import Pieces, first_of_each, run_id, version_id
 from capacity.sizing.samples import Ints, Samples
 from capacity.units import DAY
 
 FORMAT_VERSION = 1
-
-
-class UnreadableDigestError(ValueError):
-    pass
 
 
 class Declared(msgspec.Struct, frozen=True, array_like=True):
@@ -40,29 +34,13 @@ class Digest(msgspec.Struct, frozen=True, array_like=True):
     starts: bytes
 
     def to_bytes(self) -> bytes:
-        return bytes([FORMAT_VERSION]) + _codec.compressor.compress(msgspec.msgpack.encode(self))
+        return pack(FORMAT_VERSION, msgspec.msgpack.encode(self))
 
     @classmethod
     def from_bytes(cls, blob: bytes | memoryview) -> "Digest":
-        if len(blob) and blob[0] != FORMAT_VERSION:
-            raise UnreadableDigestError(
-                f"This digest has format {blob[0]}, but this Trimtab reads format {FORMAT_VERSION}. Upgrade Trimtab."
-            )
-        try:
-            return _decoder.decode(_codec.decompressor.decompress(blob[1:]))
-        except (zstandard.ZstdError, msgspec.DecodeError) as error:
-            raise UnreadableDigestError(f"This digest is damaged: {error}") from error
+        return _decoder.decode(unpack(FORMAT_VERSION, blob))
 
 
-class _Codec(threading.local):
-    """zstd contexts are slow to make and cannot be shared between threads."""
-
-    def __init__(self) -> None:
-        self.compressor = zstandard.ZstdCompressor(write_checksum=True)
-        self.decompressor = zstandard.ZstdDecompressor()
-
-
-_codec = _Codec()
 _decoder = msgspec.msgpack.Decoder(Digest)
 
 

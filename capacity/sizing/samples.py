@@ -89,12 +89,12 @@ class Samples:
             {name: values[rows] for name, values in self.values.items()},
         )
 
-    def by_day(self) -> Iterator[tuple[int, "Samples"]]:
-        """Split by UTC day, counted from 1970."""
+    def rows_by_day(self) -> Iterator[tuple[int, Ints]]:
+        """By UTC day, counted from 1970."""
         day = self.time // DAY
         order = np.argsort(day, kind="stable")
         for rows in np.split(order, np.flatnonzero(np.diff(day[order])) + 1) if len(self) else ():
-            yield int(day[rows[0]]), self.take(rows)
+            yield int(day[rows[0]]), rows
 
     def rounded(self) -> "Samples":
         """As history would give them back."""

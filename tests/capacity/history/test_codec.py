@@ -3,14 +3,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from capacity.history.codec import decode_samples, encode_samples
+from capacity.history.codec import decode_samples, encode_days
 from capacity.history.rollup import roll_up
 from capacity.sizing.samples import Run, Samples, merge
 
 rows = st.lists(
     st.tuples(
         st.integers(0, 2),
-        st.integers(1_700_000_000, 1_700_003_000),
+        st.integers(1_700_005_000, 1_700_008_000),
         st.none() | st.floats(0, 1000),
         st.none() | st.integers(0, 2**50),
     ),
@@ -25,6 +25,10 @@ def samples_from(table):
     return merge([Samples(runs, run.astype(np.int64), time.astype(np.int64), np.full(len(run), 5), values)])
 
 
+def stored_and_read(samples):
+    return merge([decode_samples(blob) for blob in encode_days(samples).values()])
+
+
 def highest(samples):
     return np.fmax.reduce(samples.column("memory_peak_bytes"), initial=-1)
 
@@ -32,7 +36,8 @@ def highest(samples):
 @given(rows)
 def test_samples_come_back_as_they_were_rounded(table):
     samples = samples_from(table).rounded()
-    np.testing.assert_equal(vars(decode_samples(encode_samples(samples))), vars(samples))
+    days = {day: vars(decode_samples(blob)) for day, blob in encode_days(samples).items()}
+    np.testing.assert_equal(days, {day: vars(samples.take(rows)) for day, rows in samples.rows_by_day()})
 
 
 @given(rows)
@@ -44,13 +49,13 @@ def test_rounding_never_lowers_a_peak(table):
 @given(rows, rows)
 def test_merging_ignores_order_and_repeats(one, other):
     one, other = samples_from(one), samples_from(other)
-    assert encode_samples(merge([one, other])) == encode_samples(merge([other, one, one]))
+    assert encode_days(merge([one, other])) == encode_days(merge([other, one, one]))
 
 
 @given(rows)
 def test_peaks_and_time_survive_every_roll_up(table):
     samples = samples_from(table).rounded()
-    rolled = roll_up(decode_samples(encode_samples(roll_up(samples, 300))), 3600)
+    rolled = roll_up(stored_and_read(roll_up(samples, 300)), 3600)
     assert (highest(rolled), rolled.seconds.sum()) == (highest(samples), samples.seconds.sum())
 
 

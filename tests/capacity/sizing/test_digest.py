@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 
-from capacity.sizing.digest import Digest, UnreadableDigestError, digest_days
+from capacity.sizing.blobs import UnreadableBlobError
+from capacity.sizing.digest import Digest, digest_days
 from capacity.sizing.record import Record
 from capacity.sizing.samples import Run, Samples, merge
 from capacity.sizing.startup import latest_starts
@@ -22,7 +23,7 @@ def test_a_digest_survives_storage(samples):
 @quick
 @given(histories)
 def test_a_day_depends_on_its_own_rows_alone(samples):
-    assert digest_days(samples) == {day: digest_days(rows)[day] for day, rows in samples.by_day()}
+    assert digest_days(samples) == {day: digest_days(samples.take(rows))[day] for day, rows in samples.rows_by_day()}
 
 
 @quick
@@ -78,11 +79,11 @@ def test_thousands_of_short_runs_stay_small_and_keep_their_peak():
 
 def test_an_unknown_format_is_named():
     blob = stored(Fleet().run(5))[0].to_bytes()
-    with pytest.raises(UnreadableDigestError, match="format 9"):
+    with pytest.raises(UnreadableBlobError, match="format 9"):
         Digest.from_bytes(b"\x09" + blob[1:])
 
 
 @pytest.mark.parametrize("damage", [lambda blob: b"", lambda blob: blob[:-9], lambda blob: blob[:-1] + b"?"])
 def test_a_damaged_digest_is_refused(damage):
-    with pytest.raises(UnreadableDigestError, match="damaged"):
+    with pytest.raises(UnreadableBlobError, match="damaged"):
         Digest.from_bytes(damage(stored(Fleet().run(5))[0].to_bytes()))
