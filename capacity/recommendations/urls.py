@@ -1,3 +1,10 @@
-from django.urls import URLPattern
+from django.urls import include, path
 
-urlpatterns: list[URLPattern] = []
+from capacity.recommendations.views import overview, workloads
+
+urlpatterns = [
+    path("", overview.overview, name="overview"),
+    path("workloads/", workloads.workload_list, name="workloads"),
+    path("workloads/<int:pk>/", workloads.workload_page, name="workload"),
+    path("", include("capacity.history.urls")),
+]
