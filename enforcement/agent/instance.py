@@ -7,9 +7,10 @@ from enforcement.agent.host import Host
 from enforcement.agent.lineage import Past
 from enforcement.agent.names import valid_name
 from enforcement.agent.series import YOUNG_SAMPLE_SECONDS, YOUNG_SECONDS, Series, rounded_cores
-from enforcement.agent.source import Contention, GoneError, Source, Spike
+from enforcement.agent.source import GoneError, Source, Spike
 
-LIMITS_SECONDS = 30
+# How often the member list and the limits are read again with no sign that they have changed.
+INSPECTION_SECONDS = 50
 
 
 class Instance:
@@ -28,6 +29,7 @@ class Instance:
         second = int(clock.uptime())
         self.series = Series(max(second, int(run.seen)), run.started, clock.booted_at)
         self.limits, self._limits_read_at = source.limits(), second
+        self._first_seen = self._next_inspection = second
         self.count_kills()
         self._first_look(second)
 
@@ -46,11 +48,14 @@ class Instance:
 
     def observe(self, second: int) -> None:
         series = self.series
-        is_due = second >= series.due
+        is_inspection = second >= series.due and second >= self._next_inspection
+        if is_inspection:
+            # More often at first, when wrappers hand over to the processes that stay.
+            self._next_inspection = second + min(second - self._first_seen, INSPECTION_SECONDS)
         try:
-            if (is_due or not processes.exists(self._sentinel)) and not self._carries_on():
+            if (is_inspection or not processes.exists(self._sentinel)) and not self._carries_on():
                 return
-            reading = self.source.read(is_due)
+            reading = self.source.read(is_inspection)
             now = self._clock.uptime()
             # A process that has died but is not yet reaped still has its PID.
             if 2 * (reading.memory_bytes or 0) < (series.memory_bytes or 0) and not self._carries_on():
@@ -102,11 +107,11 @@ class Instance:
         kills, self.unreported_kills = self.unreported_kills, 0
         if kills:
             self._read_limits(now)  # a kill belongs under the limit that caused it
-        ratios = self.series.contention_since_last(Contention() if self.is_gone else self.source.contention(), now)
+        ratios = self.series.contention_since_last(self.source.contention(), now)
         counted_kills = kills if kills or self._kills is not None else None
         if sample := self.series.close(self._clock.booted_at, self._host.cpu_cores, ratios, counted_kills):
             self._keep(sample)
-        if reread_limits or now - self._limits_read_at >= LIMITS_SECONDS:
+        if reread_limits or now - self._limits_read_at >= INSPECTION_SECONDS:
             self._read_limits(now)
 
     def _read_limits(self, now: float) -> None:
@@ -136,7 +141,7 @@ class Instance:
         return self._run._replace(seen=now, oom_kills=self._kills, peak_bytes=self.source.peak_bytes)
 
     def _task(self, limits: Limits, booted_at: int) -> Task:
-        started_at = None if self._run.started is None else int(self._run.started) + booted_at
+        started_at = None if self._run.started is None else max(int(self._run.started) + booted_at, 0)
         return Task(self.key, self.workload, self.kind, started_at, self._version, limits)
 
 

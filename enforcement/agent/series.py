@@ -63,13 +63,13 @@ class Series:
 
     def contention_since_last(self, contention: Contention, now: float) -> list[float | None]:
         """The throttled, CPU pressure and memory pressure ratios."""
-        periods, throttled, *stalls = (
+        periods, throttled, cpu_stall, memory_stall = [
             None if new is None or old is None or new < old else new - old
             for new, old in zip(contention, self._contention, strict=True)
-        )
+        ]
         microseconds = (now - self._contention_read_at) * 1e6
         self._contention, self._contention_read_at = contention, now
-        return [_ratio(throttled, periods), *(_ratio(stall, microseconds) for stall in stalls)]
+        return [_ratio(throttled, periods), _ratio(cpu_stall, microseconds), _ratio(memory_stall, microseconds)]
 
     def close(self, booted_at: int, max_cores: float, ratios: list[float | None], kills: int | None) -> Sample | None:
         """Ends the sample at the last reading and begins the next. None if nothing was measured."""

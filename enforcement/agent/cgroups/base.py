@@ -14,6 +14,8 @@ from enforcement.agent.source import Contention, GoneError, Label, Reading, Sour
 # The root folder of each controller, and under "primary" the one in which tasks are looked for.
 Hierarchies = Mapping[str, str]
 
+_CONTENTION_FILES = (("cpu", "cpu.stat"), ("pressure", "cpu.pressure"), ("pressure", "memory.pressure"))
+
 
 class Cgroup(Source):
     memory_files: ClassVar[MemoryFiles]
@@ -25,6 +27,7 @@ class Cgroup(Source):
         self._label = label
         self._cpu: KeptFile | None = None
         self._memory: MemoryMeter | None = None
+        self._contention: list[KeptFile | None] = [None] * len(_CONTENTION_FILES)
 
     @abstractmethod
     def _open_cpu(self) -> KeptFile | None: ...
@@ -69,24 +72,35 @@ class Cgroup(Source):
             if each:
                 each.close()
         self._cpu = self._memory = None
+        self._close_contention()
 
     def current_peak_bytes(self) -> int | None:
         return files.number(self._read("memory", self.memory_files.peak))
 
     def contention(self) -> Contention:
-        cpu_stat = self._read("cpu", "cpu.stat")
+        try:
+            cpu_stat, cpu_pressure, memory_pressure = [file.read() if file else None for file in self._contention]
+        except GoneError:
+            self._close_contention()
+            return Contention()
         return Contention(
             files.field(cpu_stat, b"nr_periods"),
             files.field(cpu_stat, b"nr_throttled"),
-            files.stall_microseconds(self._read("pressure", "cpu.pressure")),
-            files.stall_microseconds(self._read("pressure", "memory.pressure")),
+            files.stall_microseconds(cpu_pressure),
+            files.stall_microseconds(memory_pressure),
         )
+
+    def _close_contention(self) -> None:
+        for file in filter(None, self._contention):
+            file.close()
+        self._contention = [None] * len(_CONTENTION_FILES)
 
     def _open_missing(self) -> None:
         """A controller can be turned on for a cgroup, or joined by its task, at any time."""
-        if self._cpu and self._memory:
-            return
         self._stat()
+        for index, (controller, name) in enumerate(_CONTENTION_FILES):
+            if not self._contention[index] and controller in self.folders:
+                self._contention[index] = KeptFile.open(f"{self.folders[controller]}/{name}")
         self._cpu = self._cpu or self._open_cpu()
         if not self._memory and "memory" in self.folders:
             self._memory = MemoryMeter.open(self.folders["memory"], self.memory_files)

@@ -38,8 +38,8 @@ def number(content: bytes | None) -> int | None:
 
 def field(content: bytes | None, key: bytes) -> int | None:
     """The value in a file of `key value` lines."""
-    _, found, rest = (b"\n" + (content or b"")).partition(b"\n" + key + b" ")
-    return int(rest.partition(b"\n")[0]) if found else None
+    start = (b"\n" + content).find(b"\n%b " % key) if content else -1
+    return int(content[start + len(key) : content.find(b"\n", start)]) if content and start >= 0 else None
 
 
 def stall_microseconds(pressure: bytes | None) -> int | None:
@@ -73,13 +73,13 @@ def processes(folder: str) -> set[int]:
 
 def raise_descriptor_limit() -> None:
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    wanted = 10240  # the most that macOS allows, and enough for 2,500 tasks
+    wanted = 10240  # the most that macOS allows, and enough for 1,400 tasks
     if 0 <= soft < wanted:
         resource.setrlimit(resource.RLIMIT_NOFILE, (wanted if hard < 0 else min(wanted, hard), hard))
 
 
 class KeptFile:
-    """A file that is read every second. It stays open, which is four times cheaper, while descriptors last."""
+    """A file that is read again and again. It stays open, which is four times cheaper, while descriptors last."""
 
     __slots__ = ("_descriptor", "_inode", "_path", "is_writable")
 
