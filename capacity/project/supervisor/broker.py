@@ -8,7 +8,6 @@ from kombu.exceptions import OperationalError
 from redis import RedisError
 
 from capacity.errors import UserError
-from capacity.project.celery import app
 from capacity.project.data_dir import broker_socket
 from capacity.project.supervisor.child import Program
 from capacity.project.supervisor.children import Children
@@ -47,6 +46,8 @@ def _executable() -> Path:
 
 
 def _trouble() -> str | None:
+    from capacity.project.celery import app  # puts the working directory first on sys.path, so not before `serve`
+
     try:
         with app.connection_for_write() as connection:
             connection.ensure_connection(max_retries=0)

@@ -9,7 +9,6 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 
 log = logging.getLogger("trimtab")
 
@@ -35,8 +34,8 @@ def python_module(module: str, *arguments: str) -> list[str]:
 
 
 class Child:
-    def __init__(self, program: Program, folder: Path) -> None:
-        self.program, self._folder = program, folder
+    def __init__(self, program: Program) -> None:
+        self.program = program
         self._delay_seconds = FIRST_DELAY_SECONDS
         self._start()
 
@@ -47,7 +46,6 @@ class Child:
         self._process = subprocess.Popen(
             self.program.command,
             env={**os.environ, **self.program.environment},
-            cwd=self._folder,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL if self.program.hide_stdout else None,
             process_group=self._guard.pid,

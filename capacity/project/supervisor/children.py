@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Self
 
 from capacity.errors import UserError
@@ -14,8 +13,7 @@ POLL_SECONDS = 0.02
 
 
 class Children:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self) -> None:
         self._servers: list[Child] = []
         self._clients: list[Child] = []
 
@@ -28,16 +26,10 @@ class Children:
         _stop(self._servers)
 
     def start_server(self, program: Program) -> None:
-        self._servers.append(self._start(program))
+        self._servers.append(_start(program))
 
     def start_client(self, program: Program) -> None:
-        self._clients.append(self._start(program))
-
-    def _start(self, program: Program) -> Child:
-        try:
-            return Child(program, self._folder)
-        except OSError as error:
-            raise UserError(f"cannot start the {program.name}: {error}") from None
+        self._clients.append(_start(program))
 
     def wait_until(self, is_ready: Callable[[], bool], name: str) -> None:
         """A server that dies before it has ever answered would only die again."""
@@ -53,6 +45,13 @@ class Children:
     def keep_running(self) -> None:
         for child in self._servers + self._clients:
             child.keep_running()
+
+
+def _start(program: Program) -> Child:
+    try:
+        return Child(program)
+    except OSError as error:
+        raise UserError(f"cannot start the {program.name}: {error}") from None
 
 
 def _stop(children: list[Child]) -> None:

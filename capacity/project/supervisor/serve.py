@@ -33,8 +33,9 @@ def serve(
     `companion` is then given the site's URL on this machine, and names one more program to supervise.
     """
     folder = data_dir()
-    os.environ["TRIMTAB_DATA_DIR"] = str(folder)  # children have another working directory
-    with suppress(KeyboardInterrupt), held(folder), Children(working_dir(folder)) as children:
+    os.environ["TRIMTAB_DATA_DIR"] = str(folder)  # it may have been relative
+    os.chdir(working_dir(folder))
+    with suppress(KeyboardInterrupt), held(folder), Children() as children:
         signals = StopSignals()
         with address.reserve():
             _prepare_database(address)
