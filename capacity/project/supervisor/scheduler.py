@@ -10,10 +10,12 @@ log = logging.getLogger("trimtab")
 class ForgivingScheduler(PersistentScheduler):
     """Celery's own recovers from only some kinds of damage to its file, which holds nothing but times of last runs."""
 
+    schedule_filename: str
+
     def setup_schedule(self) -> None:
-        path = Path(str(self.schedule_filename))
+        path = Path(self.schedule_filename)
         try:
-            with shelve.open(path) as state:
+            with shelve.open(self.schedule_filename) as state:
                 dict(state)
         except Exception:  # damaged pickles can raise anything
             log.warning("Starting %s afresh, since it cannot be read.", path)
