@@ -1,11 +1,11 @@
 """However it ends, nothing is left running, which `Site.stop` checks, and the next start works."""
 
-import shelve
 import signal
 from contextlib import closing
 
 import pytest
 
+from capacity.project.supervisor.scheduler import open_state
 from tests.support.probes import QUICK, assert_samples_become_advice
 from tests.support.site import Site, free_port, wait_for
 
@@ -55,7 +55,7 @@ def test_the_local_agent_keeps_its_node_and_token_on_another_port(site):
 
 def test_beat_survives_a_damaged_state_file(site):
     site.data_dir.mkdir(exist_ok=True)
-    with shelve.open(str(site.data_dir / "beat-schedule")) as state:
+    with open_state(site.data_dir / "beat-schedule") as state:
         state.dict[b"entries"] = b""  # as a full disk leaves it; Celery alone fails on this at every start
     site.start().wait_for_output("afresh")
     assert_samples_become_advice(site, site.token("admin"))

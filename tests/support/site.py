@@ -98,6 +98,8 @@ class Site:
 
     def stop(self, number=signal.SIGTERM):
         """Gives the exit status, once every process that it started has gone."""
+        if not self.process:
+            return None
         if self.process.poll() is None:
             started = self.processes()
             self.process.send_signal(number)
