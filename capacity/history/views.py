@@ -5,9 +5,9 @@ from django.views.decorators.http import require_safe
 from capacity.accounts.access import requires
 from capacity.accounts.models import Role
 from capacity.fleet.models import Node, Workload
-from capacity.history.chart import RANGES, chart_between
+from capacity.history.chart import RANGES
 from capacity.history.forms import WindowForm
-from capacity.history.window import end_of_history, latest_chart
+from capacity.history.window import chart_to_the_edges, end_of_history, latest_chart
 
 
 @requires(Role.VIEWER)
@@ -27,6 +27,6 @@ def _chart_data(request: HttpRequest, owner: Workload | Node) -> JsonResponse:
     form = WindowForm(request.GET)
     window = form.cleaned_data if form.is_valid() else {}
     if window.get("end"):
-        return JsonResponse(vars(chart_between(owner, window["start"], window["end"])) | {"range": "zoom"})
+        return JsonResponse(vars(chart_to_the_edges(owner, window["start"], window["end"])) | {"range": "zoom"})
     name, end = window.get("range", ""), end_of_history(owner)
     return JsonResponse(vars(latest_chart(owner, RANGES.get(name), end)) | {"range": name, "ended": bool(end)})

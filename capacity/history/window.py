@@ -1,6 +1,7 @@
 """Which stretch of time a page's charts show."""
 
 import time
+from bisect import bisect_left, bisect_right
 from dataclasses import replace
 
 from django.utils import timezone
@@ -12,6 +13,7 @@ from capacity.history.reading import step_for
 from capacity.units import DAY, MINUTE
 
 SHORTEST_FIT, LONGEST_FIT = 2 * MINUTE, 7 * DAY
+EDGE_SECONDS = 10 * MINUTE
 
 
 def end_of_history(owner: Workload | Node) -> int | None:
@@ -23,8 +25,25 @@ def end_of_history(owner: Workload | Node) -> int | None:
 def latest_chart(owner: Workload | Node, seconds: int | None, end: int | None) -> Chart:
     """Without `seconds`, the last week, or all that there is of a shorter history."""
     end = end or int(time.time())
-    chart = chart_between(owner, end - (seconds or LONGEST_FIT), end)
-    return chart if seconds else _fitted(owner, chart)
+    if seconds:
+        return chart_to_the_edges(owner, end - seconds, end)
+    return _fitted(owner, chart_between(owner, end - LONGEST_FIT, end))
+
+
+def chart_to_the_edges(owner: Workload | Node, start: int, end: int) -> Chart:
+    """With the nearest point beyond each edge, without which a line would stop short as if at a gap."""
+    chart = chart_between(owner, start - EDGE_SECONDS, end + EDGE_SECONDS)
+    kept = slice(max(bisect_right(chart.time, start) - 1, 0), bisect_left(chart.time, end) + 1)
+    times = chart.time[kept]
+    return Chart(
+        start,
+        end,
+        chart.step_seconds,
+        times,
+        {name: values[kept] for name, values in chart.columns.items()},
+        sorted(set(chart.starts).intersection(times)),
+        sorted(set(chart.oom_kills).intersection(times)),
+    )
 
 
 def _fitted(owner: Workload | Node, chart: Chart) -> Chart:

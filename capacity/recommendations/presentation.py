@@ -26,6 +26,7 @@ FINDINGS = {
     "too_little_history": FindingStyle("Short history", "info"),
 }
 RISKS = [code for code, style in FINDINGS.items() if style.tone != "info"]
+CPU_CAP = "CPU cap"
 
 
 class ShownFinding(NamedTuple):
@@ -33,6 +34,11 @@ class ShownFinding(NamedTuple):
     label: str
     tone: str
     message: str
+
+    @property
+    def title(self) -> str:
+        """Empty where the message opens the same way."""
+        return "" if self.message.split()[:1] == self.label.split()[:1] else self.label
 
 
 class Line(NamedTuple):
@@ -55,6 +61,17 @@ class Sizing:
     def verdict(self) -> Verdict:
         return Verdict(vars(self.workload)["verdict"])
 
+    @property
+    def verdict_label(self) -> str:
+        """Says what is short, since the other numbers of such a workload may all be savings."""
+        short = [line for line in self.lines if (line.amounts.difference or 0) > 0]
+        if self.verdict != Verdict.UNDER or not short:
+            return self.verdict.label
+        if [line.name for line in short] == [CPU_CAP]:
+            return "Needs a higher CPU cap"
+        resources = dict.fromkeys("CPU" if line.amounts.resource == "cpu" else "memory" for line in short)
+        return f"Needs more {' and '.join(resources)}"
+
     @cached_property
     def memory(self) -> Amounts:
         return self._memory(self.workload.memory_ask_bytes, self.advice.memory_bytes if self.advice else None)
@@ -68,6 +85,10 @@ class Sizing:
         found = self.advice.findings if self.advice else {}
         codes = [code for code in FINDINGS | found if code in found]
         return [ShownFinding(code, *style_of(code), found[code]) for code in codes]
+
+    @property
+    def risks(self) -> list[ShownFinding]:
+        return [finding for finding in self.findings if finding.code in RISKS]
 
     @property
     def evidence(self) -> list[ShownFinding]:
@@ -87,7 +108,7 @@ class Sizing:
             lines.append(Line("Memory reservation", self.memory, reason))
         lines.append(Line("CPU reservation", self.cpu, reasons.get("cpu_cores", "")))
         if cap.asked or cap.advised:
-            lines.append(Line("CPU cap", cap, reasons.get("cpu_limit_cores", "")))
+            lines.append(Line(CPU_CAP, cap, reasons.get("cpu_limit_cores", "")))
         return lines
 
     def _memory(self, asked: int | None, advised: int | None) -> Amounts:

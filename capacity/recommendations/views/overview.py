@@ -1,14 +1,14 @@
 from collections.abc import Sequence
 from dataclasses import astuple
 
-from django.db.models import Count, Q
+from django.db.models import Case, Count, F, Q, When
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from capacity.accounts.access import requires
 from capacity.accounts.models import Role
-from capacity.fleet.amounts import Amounts, Resource
+from capacity.fleet.amounts import Amounts, Resource, unit_for
 from capacity.fleet.models import Node
 from capacity.recommendations.filters import WorkloadFilter
 from capacity.recommendations.models import Recommendation, Verdict
@@ -22,9 +22,7 @@ SHORTLIST_LENGTH = 6
 @require_safe
 def overview(request: HttpRequest) -> HttpResponse:
     environments = environment_totals()
-    by_priority = WorkloadFilter({"sort": "priority"}, workloads_with_advice()).qs
-    at_risk = by_priority.filter(Q(verdict=Verdict.UNDER) | Q(recommendation__findings__has_any_keys=RISKS))
-    savings = WorkloadFilter({"sort": "-memory_freeable"}, workloads_with_advice()).qs
+    savings = _largest_savings()
     context = {
         "environments": [_card(environment) for environment in environments],
         "memory": _added([environment.memory_bytes for environment in environments]),
@@ -33,10 +31,25 @@ def overview(request: HttpRequest) -> HttpResponse:
         "workload_count": sum(environment.workload_count for environment in environments),
         "risks": _risk_counts(),
         "nodes": _node_counts(),
-        "at_risk": [Sizing(workload) for workload in at_risk[:SHORTLIST_LENGTH]],
-        "savings": [Sizing(workload) for workload in savings.filter(memory_freeable_bytes__gt=0)[:SHORTLIST_LENGTH]],
+        "at_risk": _most_at_risk(),
+        "savings": savings,
+        "savings_unit": unit_for("memory", *(each.memory.total_difference for each in savings)),
     }
     return render(request, "recommendations/overview.html", context)
+
+
+def _most_at_risk() -> list[Sizing]:
+    """By the gravest finding, and then by how much memory is missing."""
+    found = [Q(recommendation__findings__has_key=code) for code in RISKS]
+    gravity = Case(*(When(risk, then=rank) for rank, risk in enumerate([*found, Q(verdict=Verdict.UNDER)])))
+    at_risk = workloads_with_advice().alias(gravity=gravity).filter(gravity__isnull=False)
+    ordered = at_risk.order_by(gravity, F("memory_freeable_bytes").asc(nulls_last=True), "name", "id")
+    return [Sizing(workload) for workload in ordered[:SHORTLIST_LENGTH]]
+
+
+def _largest_savings() -> list[Sizing]:
+    ordered = WorkloadFilter({"sort": "-memory_freeable"}, workloads_with_advice()).qs
+    return [Sizing(workload) for workload in ordered.filter(memory_freeable_bytes__gt=0)[:SHORTLIST_LENGTH]]
 
 
 def _card(environment: EnvironmentTotals) -> dict[str, object]:

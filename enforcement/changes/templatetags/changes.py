@@ -14,7 +14,6 @@ register = template.Library()
 
 RECENT_CHANGES = 3
 TONES = {
-    "pending": "warning",
     **dict.fromkeys(["approved", "applying", "watching", "ordered"], "progress"),
     **dict.fromkeys(["done", "applied"], "good"),
     **dict.fromkeys(["refused", "failed", "rolled_back", "rollback_failed", "unanswered"], "danger"),
@@ -44,8 +43,9 @@ def change_panel(request: HttpRequest, workload: Workload) -> dict[str, object]:
 @register.inclusion_tag("partials/badge.html")
 def state_badge(state: str) -> dict[str, str]:
     """Of a change or a step."""
-    label = "Awaiting approval" if state == State.PENDING else state.replace("_", " ").capitalize()
-    return {"label": label, "tone": tone(state)}
+    if state == State.PENDING:
+        return {"label": "Awaiting approval", "tone": "warning", "symbol": "progress"}
+    return {"label": state.replace("_", " ").capitalize(), "tone": tone(state)}
 
 
 @register.filter

@@ -31,8 +31,8 @@ def change_list(request: HttpRequest) -> HttpResponse:
 @requires(Role.VIEWER)
 @require_safe
 def change_page(request: HttpRequest, pk: int) -> HttpResponse:
-    changes = Change.objects.select_related("workload__environment", "requester", "author", "decider")
-    change = get_object_or_404(changes, pk=pk)
+    related = ["workload__environment", "workload__recommendation", "requester", "author", "decider"]
+    change = get_object_or_404(Change.objects.select_related(*related), pk=pk)
     steps = page_of(request, change.steps.select_related("node").defer("node__readings"))
     touched = steps.paginator.count if change.state == State.DONE else 0
     context = {

@@ -23,9 +23,14 @@ export function caption(chart) {
 
 export function legend(panel, chart, startupSeconds) {
   const entries = [...panel.lines];
-  if (chart.starts.length) entries.push({ label: startupSeconds ? "Startup" : "Start", colour: "startup", style: "band" });
+  if (chart.starts.length) entries.push({ label: startupSeconds ? "Startup" : "Start", colour: "startup", style: startupSeconds ? "band" : "rule" });
   if (chart.oom_kills.length && panel.showsKills) entries.push({ label: "OOM kill", colour: "danger", style: "cross" });
-  return entries.map((entry) => element("li", swatch(entry), entry.label));
+  return entries.map((entry) => element("li", swatch(entry), entry.label, ...offScale(entry, panel)));
+}
+
+function offScale(line, { top, unit }) {
+  const highest = line.isLevel ? (line.constant ?? Math.max(...measured(line.values))) : 0;
+  return highest > top ? [" ", element("strong", `↑ ${amount(highest, unit)}`), " (off the scale)"] : [];
 }
 
 // `index` is null in a gap.

@@ -6,8 +6,9 @@ const SNAP_PIXELS = 12;
 
 const plotWidth = (frame) => frame.clientWidth - MARGIN.l - MARGIN.r;
 
-function measuredIndexes({ time, columns, start }) {
-  return [...time.keys()].filter((at) => time[at] >= start && Object.values(columns).some((values) => values[at] !== null));
+function measuredIndexes({ time, columns, start, end }) {
+  const inView = [...time.keys()].filter((at) => time[at] >= start && time[at] <= end);
+  return inView.filter((at) => Object.values(columns).some((values) => values[at] !== null));
 }
 
 export class Crosshair {

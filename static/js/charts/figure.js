@@ -1,6 +1,5 @@
 // A panel as Plotly's traces and layout. Only numbers and fixed labels get here, never a name.
-import { amount, toPlotly } from "./format.js";
-import { measured } from "./panels.js";
+import { toPlotly } from "./format.js";
 
 export const MARGIN = { l: 46, r: 6, t: 8, b: 24 };
 // Beyond this many, a line at each start would hide the use.
@@ -18,7 +17,7 @@ function colour(name) {
 function lineTraces(line, chart, unit) {
   const stroke = {
     color: colour(line.colour),
-    width: line.style === "thin" ? 1 : line.isLevel ? 1.75 : 1.5,
+    width: line.style === "thin" ? 1 : 1.75,
     dash: { dash: "6px,4px", dot: "2px,3px" }[line.style],
     shape: line.isLevel ? "hv" : "linear",
   };
@@ -71,14 +70,6 @@ function killTrace({ oom_kills: kills }, top) {
   return { name: "OOM kill", mode: "markers", x: kills.map(toPlotly), y: kills.map(() => top * 0.96), marker };
 }
 
-function offScaleNotes({ lines, top, unit }) {
-  const latest = (line) => line.constant ?? measured(line.values).at(-1);
-  const above = lines.filter((line) => line.isLevel && latest(line) > top);
-  const text = `↑ Off the scale: ${above.map((line) => `${line.label.toLowerCase()} ${amount(latest(line), unit)}`).join(", ")}`;
-  const corner = { xref: "paper", yref: "paper", x: 1, y: 1, xanchor: "right", yanchor: "top", yshift: 8 };
-  return above.length ? [{ ...corner, text, showarrow: false, bgcolor: colour("surface") }] : [];
-}
-
 function layout(panel, chart) {
   const axis = { gridcolor: colour("line"), zeroline: false, automargin: false };
   return {
@@ -90,7 +81,6 @@ function layout(panel, chart) {
     paper_bgcolor: "rgba(0,0,0,0)",
     plot_bgcolor: "rgba(0,0,0,0)",
     font: { family: getComputedStyle(document.body).fontFamily, size: 11, color: colour("muted") },
-    annotations: offScaleNotes(panel),
     xaxis: {
       ...axis,
       type: "date",
@@ -109,7 +99,7 @@ function layout(panel, chart) {
         { dtickrange: [86_400_000, null], value: "%-d %b" },
       ],
     },
-    yaxis: { ...axis, range: [0, panel.top / panel.unit.size], fixedrange: true, nticks: 6, tickformat: ",~f", ticklabelstandoff: 4 },
+    yaxis: { ...axis, range: [0, panel.top / panel.unit.size], fixedrange: true, nticks: panel.ticks ?? 6, tickformat: ",~f", ticklabelstandoff: 4 },
   };
 }
 

@@ -1,11 +1,11 @@
 // What each chart shows: its lines, unit and scale. Colours are names from css/tokens.css.
 import { CORES, PERCENT, memoryUnit } from "./format.js";
 
-// A level further above the use than this would flatten it, and is named at the top edge instead.
+// A level further above the use than this would flatten it, and the legend gives its value instead.
 const FURTHEST_LEVEL = 3;
 const HEADROOM = 1.12;
 
-const MEAN = { label: "Mean", colour: "used", fill: "used-soft" };
+const MEAN = { label: "Mean", colour: "used", style: "area", fill: "used-soft" };
 const PEAK = { label: "Peak", colour: "peak", style: "thin" };
 const ASK = { label: "Ask", colour: "ask-line", isLevel: true };
 const LIMIT = { ...ASK, style: "dot" };
@@ -13,7 +13,7 @@ const ADVISED = { label: "Advised", colour: "advised", style: "dash", isLevel: t
 const CAPACITY = { ...ASK, label: "Capacity" };
 
 export const measured = (values) => values.filter((value) => value !== null);
-const highest = (lines) => Math.max(0, ...lines.flatMap((line) => (line.constant ? line.constant : measured(line.values))));
+const highest = (lines) => Math.max(0, ...lines.flatMap((line) => line.constant ?? measured(line.values)));
 
 function unlessSame(values, others) {
   return values?.some((value, index) => value !== others?.[index]) ? values : undefined;
@@ -54,6 +54,7 @@ function cpu({ columns }, marks, options) {
     { ...ASK, values: columns.cpu_ask_cores },
     { ...LIMIT, label: "Cap", values: unlessSame(columns.cpu_limit_cores, columns.cpu_ask_cores) },
     { ...ADVISED, constant: Number(marks.cpuAdvised) },
+    { ...ADVISED, label: "Advised cap", style: "dot", constant: Number(marks.cpuAdvisedCap) },
     { ...CAPACITY, constant: Number(marks.cpuCapacity) },
   ];
   return panel(lines, () => CORES, options, 0.01);
@@ -65,7 +66,8 @@ function strain({ columns }, marks, options) {
     { label: "CPU pressure", colour: "used", style: "dash", values: columns.cpu_pressure_ratio },
     { label: "Memory pressure", colour: "violet", style: "dot", values: columns.memory_pressure_ratio },
   ];
-  return panel(lines, () => PERCENT, options, 0.05);
+  const shown = panel(lines, () => PERCENT, options, 0.05);
+  return shown && { ...shown, ticks: 4 };
 }
 
 // Each gives null where nothing of its kind was measured.
