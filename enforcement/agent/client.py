@@ -52,7 +52,7 @@ class Client:
         return self._post(ENROL_PATH, token, wire.encode(Enrolment(name)), wire.decode_credential)
 
     def report(self, secret: str, report: Report) -> Reply:
-        return self.report_encoded(secret, report.status, map(wire.encode, report.batches))
+        return self.report_encoded(secret, report.status, map(wire.encode_batch, report.batches))
 
     def report_encoded(self, secret: str, status: Status, batches: Iterable[bytes]) -> Reply:
         return self._post(REPORT_PATH, secret, wire.encode_report(status, batches), wire.decode_reply)

@@ -44,5 +44,5 @@ class Recorder:
             saved = {"boot": boot_id(), "used_spans": self._calendar.used_spans, "pasts": harvest.pasts}
             state.remember(self._path, saved)
             while tracks or host:
-                self._spool.add(wire.encode(Batch(os.urandom(16).hex(), tracks[:TRACKS_PER_BATCH], host)))
+                self._spool.add(wire.encode_batch(Batch(os.urandom(16).hex(), tracks[:TRACKS_PER_BATCH], host)))
                 tracks, host = tracks[TRACKS_PER_BATCH:], []

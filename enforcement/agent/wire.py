@@ -5,13 +5,21 @@ import math
 from collections.abc import Iterable
 from typing import Any, TypeVar
 
-from capacity.protocol import REPORT_SECONDS, Credential, Order, Refusal, Reply, Status
+from capacity.protocol import REPORT_SECONDS, Batch, Credential, Order, Refusal, Reply, Status
 
 T = TypeVar("T")
 
+_ENCODER = json.JSONEncoder(default=vars, separators=(",", ":"), allow_nan=False)
+
 
 def encode(message: object) -> bytes:
-    return json.dumps(message, default=vars, separators=(",", ":"), allow_nan=False).encode()
+    return _ENCODER.encode(message).encode()
+
+
+def encode_batch(batch: Batch) -> bytes:
+    """Track by track, since the encoder holds every number as a string of its own until it is done."""
+    tracks = b",".join(map(encode, batch.tracks))
+    return b'{"key":%b,"tracks":[%b],"host":%b}' % (encode(batch.key), tracks, encode(batch.host))
 
 
 def encode_report(status: Status, encoded_batches: Iterable[bytes]) -> bytes:

@@ -197,7 +197,7 @@ def test_v1_swap_limit_moves_with_the_limit(server, group):
         assert int(group.read("memory.memsw.limit_in_bytes")) == (mebibytes + 10) * MIB
 
 
-def test_v2_spike_below_an_earlier_peak_is_caught(node, server, group):
+def test_v2_since_6_12_a_spike_below_an_earlier_peak_is_caught(node, server, group):
     start_watched(server, group, 1)
     assert group.do("spike 120")
     eventually(lambda: highest(server, group.name, "memory_peak_bytes") >= 120 * MIB)

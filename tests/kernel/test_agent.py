@@ -1,5 +1,6 @@
 """Runs agent_scenarios.py once in each lab, and shows each scenario as a test of its own."""
 
+import os
 import subprocess
 import sys
 from functools import cache
@@ -35,6 +36,8 @@ def output_of(version):
 
 @pytest.mark.parametrize(("version", "name"), [(version, name) for version in LABS for name in scenarios(version)])
 def test_scenario(version, name):
+    if "since_6_12" in name and os.environ.get("KERNEL") == "6.1":
+        pytest.skip("needs Linux 6.12")
     output = output_of(version)
     verdicts = [line.split()[0] for line in output.splitlines() if f"::{name} " in f"{line} "]
     assert verdicts == ["PASSED"], output
