@@ -1,5 +1,6 @@
 """A workload's advice as pages show it."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -37,8 +38,9 @@ class ShownFinding(NamedTuple):
 
     @property
     def title(self) -> str:
-        """Empty where the message opens the same way."""
-        return "" if self.message.split()[:1] == self.label.split()[:1] else self.label
+        """Empty where the message opens with the same words."""
+        opening = re.findall(r"\w+", self.message)[:5]
+        return "" if set(self.label.split()) <= set(opening) else self.label
 
 
 class Line(NamedTuple):

@@ -2,6 +2,8 @@ import re
 
 from playwright.sync_api import expect
 
+from tests.support.browser import PHONE
+
 MEMORY_PLOT = "[data-chart=memory] .plot"
 
 
@@ -30,9 +32,11 @@ def test_use_is_drawn_against_the_ask_and_the_advice(page, find_advice):
     assert "Anonymous" in memory_traces(page)
 
 
-def test_kills_are_marked(page, find_advice):
+def test_kills_are_marked_and_keyed_even_on_a_phone(page, find_advice):
+    page.set_viewport_size(PHONE)
     open_workload(page, find_advice(lambda each: "oom_killed" in each["findings"]), "?range=30d")
     assert memory_traces(page)["OOM kill"]["x"]
+    expect(page.locator(".legend li", has_text="OOM kill").locator(".swatch")).to_be_visible()
 
 
 def test_a_drag_fetches_finer_data_and_back_undoes_it(page, find_advice):

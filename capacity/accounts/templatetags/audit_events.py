@@ -31,7 +31,7 @@ def _facts(details: Mapping[str, object]) -> list[tuple[str, str]]:
     return [
         (DETAIL_NAMES.get(name, name.replace("_", " ")), _in_words(name, value))
         for name, value in details.items()
-        if value not in ("", None)
+        if value not in ("", None) and (name, value) != ("self_approved", False)
     ]
 
 

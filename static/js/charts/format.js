@@ -3,7 +3,7 @@ const MIB = 2 ** 20;
 const GIB = 2 ** 30;
 const MOMENT = { timeZone: "UTC", day: "numeric", month: "short", hour: "2-digit", minute: "2-digit" };
 
-export const CORES = { name: "cores", size: 1, digits: 3 };
+export const CORES = { name: "cores", size: 1, digits: 3, leastDigits: 2 };
 export const PERCENT = { name: "%", size: 0.01, digits: 1 };
 
 export function memoryUnit(largest) {
@@ -11,7 +11,8 @@ export function memoryUnit(largest) {
 }
 
 export function amount(value, unit) {
-  return `${(value / unit.size).toLocaleString("en-US", { maximumFractionDigits: unit.digits })} ${unit.name}`;
+  const digits = { minimumFractionDigits: unit.leastDigits, maximumFractionDigits: unit.digits };
+  return `${(value / unit.size).toLocaleString("en-US", digits)} ${unit.name}`;
 }
 
 export function moment(seconds, step) {
