@@ -1,5 +1,6 @@
 import logging
 import os
+import sys
 import time
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
@@ -10,7 +11,9 @@ from kombu.exceptions import OperationalError
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "capacity.project.settings")
 
+_path = list(sys.path)
 app = Celery("trimtab")
+sys.path[:] = _path  # Celery puts the working directory first, where any file could stand in for a library
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.autodiscover_tasks()
 

@@ -16,5 +16,6 @@ urlpatterns = [
     path("", include("capacity.accounts.urls")),
     path("", include("capacity.recommendations.urls")),
     path("", include("capacity.fleet.urls")),
+    path("", include("capacity.history.urls")),
     path("", include("enforcement.changes.urls")),
 ]

@@ -80,7 +80,7 @@ class Sizing:
 
     @cached_property
     def cpu(self) -> Amounts:
-        return self._cpu(self.workload.cpu_ask_cores, self.advice.cpu_cores if self.advice else None)
+        return self._cpu(vars(self.workload)["cpu_asked_cores"], vars(self.workload)["cpu_advised_cores"])
 
     @cached_property
     def findings(self) -> list[ShownFinding]:
@@ -108,7 +108,9 @@ class Sizing:
         if limit != self.memory:
             reason = reasons.get("memory_bytes", "") if advice.memory_max_bytes else ""
             lines.append(Line("Memory reservation", self.memory, reason))
-        lines.append(Line("CPU reservation", self.cpu, reasons.get("cpu_cores", "")))
+        lines.append(
+            Line("CPU reservation", self._cpu(workload.cpu_ask_cores, advice.cpu_cores), reasons.get("cpu_cores", ""))
+        )
         if cap.asked or cap.advised:
             lines.append(Line(CPU_CAP, cap, reasons.get("cpu_limit_cores", "")))
         return lines

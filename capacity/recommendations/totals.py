@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Count, F, FloatField, Q, QuerySet, Sum, Value
+from django.db.models import Case, Count, F, FloatField, Q, QuerySet, Sum, Value, When
 from django.db.models.expressions import Combinable
 from django.db.models.functions import Cast, Coalesce
 
@@ -34,11 +34,22 @@ class EnvironmentTotals:
 
 
 def workloads_with_advice() -> QuerySet[Workload]:
-    """Annotated with `verdict`, and with `cpu_freeable_cores` and `memory_freeable_bytes` over all instances."""
+    """Annotated with `verdict`, and with what is `asked`, `advised` and `freeable` of each resource.
+
+    Like is compared with like: where a workload declares a CPU cap alone, so does the advice. Only `freeable` is over
+    all instances.
+    """
+    only_capped = Q(cpu_ask_cores=None, cpu_limit_cores__isnull=False)
     return Workload.objects.select_related("environment", "recommendation").annotate(
         verdict=Coalesce("recommendation__verdict", Value(Verdict.WAITING.value)),
-        cpu_freeable_cores=(F("cpu_ask_cores") - F("recommendation__cpu_cores")) * F("instance_count"),
-        memory_freeable_bytes=(F("memory_ask_bytes") - F("recommendation__memory_bytes")) * F("instance_count"),
+        cpu_asked_cores=Coalesce("cpu_ask_cores", "cpu_limit_cores"),
+        cpu_advised_cores=Case(
+            When(only_capped, "recommendation__cpu_limit_cores"), default="recommendation__cpu_cores"
+        ),
+        cpu_freeable_cores=(F("cpu_asked_cores") - F("cpu_advised_cores")) * F("instance_count"),
+        memory_asked_bytes=F("memory_ask_bytes"),
+        memory_advised_bytes=F("recommendation__memory_bytes"),
+        memory_freeable_bytes=(F("memory_asked_bytes") - F("memory_advised_bytes")) * F("instance_count"),
     )
 
 
@@ -62,8 +73,7 @@ def environment_totals() -> list[EnvironmentTotals]:
 
 
 def _sums(resource: str, unit: str) -> dict[str, Sum]:
-    asked, used = F(f"{resource}_ask_{unit}"), F(f"{resource}_used_{unit}")
-    advised = F(f"recommendation__{resource}_{unit}")
+    asked, used, advised = (F(f"{resource}_{name}_{unit}") for name in ("asked", "used", "advised"))
     each: dict[str, Combinable] = {
         "asked": asked,
         "used": used,

@@ -1,4 +1,4 @@
-from django.urls import include, path
+from django.urls import path
 
 from capacity.recommendations.views import overview, workloads
 
@@ -6,5 +6,4 @@ urlpatterns = [
     path("", overview.overview, name="overview"),
     path("workloads/", workloads.workload_list, name="workloads"),
     path("workloads/<int:pk>/", workloads.workload_page, name="workload"),
-    path("", include("capacity.history.urls")),
 ]

@@ -31,6 +31,8 @@ class ChangeForm(forms.Form):
         text = self.cleaned_data["limit"]
         if re.fullmatch(r"[\d.]+", text):
             raise forms.ValidationError(f"Add a unit: {text}MiB or {text}GiB?")
+        if re.fullmatch(r"[\d.]+ ?[kmgt]", text, re.IGNORECASE):  # binary to Docker and systemd, decimal elsewhere
+            raise forms.ValidationError(f"Tools differ on what that means: {text.upper()}iB or {text.upper()}B?")
         try:
             return parse_bytes(text)
         except UserError as error:

@@ -79,7 +79,9 @@ def _design(environment: str, team: str, part: str, epoch: int) -> Service:
         name,
         "cgroup",
         nodes=(),
-        limits=Limits(dice.choice([1, 2, 2, 3]), memory_limit_bytes=limit),
+        limits=Limits(
+            math.ceil(cpu_cores * (9 if warm_up_factor > 1 else 4)) + dice.randint(0, 1), memory_limit_bytes=limit
+        ),
         cpu_cores=cpu_cores * tier.load,
         memory_bytes=memory_bytes * (0.45 + 0.55 * tier.load),
         first_start=epoch - YOUNG.get(name, HISTORY_SECONDS - dice.randint(0, 6 * HOUR)),

@@ -61,7 +61,8 @@ class SimulatedNode:
             return None
         since = max(started_at, self.reported_until)
         seconds = max(1, now - since)
-        use = service.use(replica, *np.array([[since], [since - started_at], [seconds]]), self.random)
+        time, age, length = np.array([[since], [since - started_at], [seconds]])
+        use = service.use(replica, time, age, length, self.random)
         values = {name: float(value[0]) if name.startswith("cpu") else int(value[0]) for name, value in use.items()}
         return Track(service.task(replica, started_at), [Sample._make([since, seconds, *map(values.get, MEASURED)])])
 

@@ -7,6 +7,7 @@ from collections import defaultdict
 import numpy as np
 from django.conf import settings
 from django.db import transaction
+from django.db.models import F
 
 from capacity.accounts import audit, people
 from capacity.accounts.models import Role, Token
@@ -69,6 +70,6 @@ def _request_changes() -> None:
     """So that a visitor has something to approve."""
     requester = people.create_user(audit.TRIMTAB, "simulated-requester", Role.REQUESTER)
     running = workloads_with_advice().filter(instance_count__gt=0, environment__name="qa")
-    for workload in running.order_by("-memory_freeable_bytes")[:2]:
+    for workload in running.order_by(F("memory_freeable_bytes").desc(nulls_last=True))[:2]:
         if limit := acceptable_advice(workload):
             request_change(requester, workload, limit, note="Frees memory for another test environment.")

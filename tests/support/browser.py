@@ -21,11 +21,16 @@ PHONE = {"width": 390, "height": 844}
 PATIENCE_MS = 30_000
 
 
-@contextmanager
-def chromium():
+def chromium_path():
     """Skips the test where there is none."""
     path = shutil.which("chromium") or shutil.which("chromium-browser")
     need(path, "Chromium")
+    return path
+
+
+@contextmanager
+def chromium():
+    path = chromium_path()
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=path, args=QUIET_FLAGS)
         try:

@@ -1,7 +1,7 @@
 from collections.abc import Sequence
 from dataclasses import astuple
 
-from django.db.models import Case, Count, F, Q, When
+from django.db.models import Count, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
@@ -10,7 +10,7 @@ from capacity.accounts.access import requires
 from capacity.accounts.models import Role
 from capacity.fleet.amounts import Amounts, Resource, unit_for
 from capacity.fleet.models import Node
-from capacity.recommendations.filters import WorkloadFilter
+from capacity.recommendations.filters import WorkloadFilter, by_priority
 from capacity.recommendations.models import Recommendation, Verdict
 from capacity.recommendations.presentation import FINDINGS, RISKS, Sizing
 from capacity.recommendations.totals import EnvironmentTotals, Totals, environment_totals, workloads_with_advice
@@ -39,12 +39,8 @@ def overview(request: HttpRequest) -> HttpResponse:
 
 
 def _most_at_risk() -> list[Sizing]:
-    """By the gravest finding, and then by how much memory is missing."""
-    found = [Q(recommendation__findings__has_key=code) for code in RISKS]
-    gravity = Case(*(When(risk, then=rank) for rank, risk in enumerate([*found, Q(verdict=Verdict.UNDER)])))
-    at_risk = workloads_with_advice().alias(gravity=gravity).filter(gravity__isnull=False)
-    ordered = at_risk.order_by(gravity, F("memory_freeable_bytes").asc(nulls_last=True), "name", "id")
-    return [Sizing(workload) for workload in ordered[:SHORTLIST_LENGTH]]
+    at_risk = by_priority(workloads_with_advice()).filter(Q(gravity__isnull=False))
+    return [Sizing(workload) for workload in at_risk[:SHORTLIST_LENGTH]]
 
 
 def _largest_savings() -> list[Sizing]:

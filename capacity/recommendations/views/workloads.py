@@ -8,7 +8,7 @@ from capacity.accounts.access import requires
 from capacity.accounts.models import Role
 from capacity.accounts.pages import page_of
 from capacity.fleet.models import Environment, Instance, Kind, Workload
-from capacity.recommendations.filters import WorkloadFilter
+from capacity.recommendations.filters import WorkloadFilter, by_priority
 from capacity.recommendations.models import Verdict
 from capacity.recommendations.presentation import FINDINGS, Sizing
 from capacity.recommendations.totals import workloads_with_advice
@@ -32,8 +32,7 @@ SORT_LABELS = {
 @require_safe
 def workload_list(request: HttpRequest) -> HttpResponse:
     # The filter drops a sort that it does not know, so the default is applied beneath it.
-    by_priority = WorkloadFilter({"sort": DEFAULT_SORT}, workloads_with_advice()).qs
-    filters = WorkloadFilter(request.GET, by_priority)
+    filters = WorkloadFilter(request.GET, by_priority(workloads_with_advice()))
     page = page_of(request, filters.qs)
     chosen, choices = filters.form.cleaned_data, _choices()
     context = {

@@ -58,7 +58,13 @@ def test_a_limit_without_concerns_is_requested_at_once(ask):
 
 @pytest.mark.parametrize(
     ("limit", "why"),
-    [("512", "Add a unit"), ("lots", "not an amount"), ("1GiB", "already"), ("", "required")],
+    [
+        ("512", "Add a unit"),
+        ("512m", "512MiB or 512MB"),
+        ("lots", "not an amount"),
+        ("1GiB", "already"),
+        ("", "required"),
+    ],
 )
 def test_a_bad_limit_is_explained_and_keeps_the_note(ask, limit, why):
     page = text_of(ask(limit=limit, note="my note"))
