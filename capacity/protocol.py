@@ -159,9 +159,11 @@ class Reply:
 
 @dataclass
 class Enrolment:
-    """A name that a reporting node already holds is answered with 409."""
+    """A name that a reporting node already holds is answered with 409, unless that one is a stand-in."""
 
     name: str
+    # The server's own local agent. It gives way to a real agent of its name, so that one machine is one node.
+    stand_in: bool = False
 
 
 @dataclass

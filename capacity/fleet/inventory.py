@@ -7,7 +7,8 @@ from datetime import UTC, datetime
 
 import msgspec
 from django.db import transaction
-from django.db.models import Count, F, Min
+from django.db.models import Count, F, FloatField, Min, Sum
+from django.db.models.functions import Cast
 from django.utils import timezone
 
 from capacity.fleet.asks import asks_of
@@ -64,12 +65,18 @@ def _replace_instances(node: Node, environment_id: int, running: list[Running]) 
         update_fields=["workload", "version", "started_at", "ended_at", *LIMIT_FIELDS],
     )
     _recount(before | {workload.pk for workload in workloads.values()})
-    # Until its first digest, a workload shows its first reading.
     for each in running:
-        workload = workloads[each.task.workload]
-        for name, reading in (("cpu_used_cores", each.cpu_cores), ("memory_used_bytes", each.memory_bytes)):
-            if getattr(workload, name) is None and reading is not None:
-                Workload.objects.filter(pk=workload.pk).update(**{name: reading})
+        _describe(workloads[each.task.workload], each)
+
+
+def _describe(workload: Workload, running: Running) -> None:
+    # Until its first digest, a workload shows its first reading.
+    readings = {"cpu_used_cores": running.cpu_cores, "memory_used_bytes": running.memory_bytes}
+    news: dict[str, object] = {
+        name: value for name, value in readings.items() if value is not None and getattr(workload, name) is None
+    }
+    if news or workload.kind != running.task.kind:
+        Workload.objects.filter(pk=workload.pk).update(kind=running.task.kind, **news)
 
 
 def _end_all_but(node: Node, keys: list[str]) -> set[int]:
@@ -97,14 +104,19 @@ def _recount(workload_ids: Iterable[int]) -> None:
     # Locked first and in one order, so that nodes that report together count each other's instances.
     workloads = list(Workload.objects.select_for_update(no_key=True).filter(pk__in=workload_ids).order_by("id"))
     live = Instance.objects.running().filter(workload__in=workloads).values("workload")
-    totals = {
-        row["workload"]: row
-        for row in live.annotate(count=Count("id"), cpu=Min("cpu_limit_cores"), memory=Min("memory_limit_bytes"))
-    }
+    rows = live.annotate(
+        count=Count("id"),
+        cpu=Min("cpu_limit_cores"),
+        memory=Min("memory_limit_bytes"),
+        cpu_mean=Sum("cpu_limit_cores") / Cast("count", FloatField()),
+        memory_mean=Cast(Sum("memory_limit_bytes"), FloatField()) / Cast("count", FloatField()),
+    )
+    totals = {row["workload"]: row for row in rows}
     for workload in workloads:
         fields: dict[str, object] = {"instance_count": 0}
         if total := totals.get(workload.pk):
             tightest = Limits(cpu_limit_cores=total["cpu"], memory_limit_bytes=total["memory"])
-            fields = {"instance_count": total["count"], **asks_of(tightest)}
+            means = {"cpu_limit_mean_cores": total["cpu_mean"], "memory_limit_mean_bytes": total["memory_mean"]}
+            fields = {"instance_count": total["count"], **asks_of(tightest), **means}
         if any(getattr(workload, name) != value for name, value in fields.items()):
             Workload.objects.filter(pk=workload.pk).update(**fields, revision=F("revision") + 1)

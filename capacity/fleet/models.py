@@ -31,6 +31,7 @@ class Node(models.Model):
     name = models.CharField(max_length=MAX_NAME_LENGTH, unique=True)
     environment = models.ForeignKey(Environment, models.PROTECT, null=True, related_name="nodes")  # once it reports
     credential_hash = models.CharField(max_length=64, unique=True, null=True, blank=True)  # null once revoked
+    stand_in = models.BooleanField(default=False)  # as in protocol.Enrolment
     enrolled_at = models.DateTimeField(default=timezone.now)
     reported_at = models.DateTimeField(null=True)
 
@@ -87,6 +88,9 @@ class Workload(models.Model):
     cpu_limit_cores = models.FloatField(null=True)
     memory_ask_bytes = models.BigIntegerField(null=True)
     memory_limit_bytes = models.BigIntegerField(null=True)
+    # For totals, since instances may differ. One with no limit counts as 0.
+    cpu_limit_mean_cores = models.FloatField(null=True)
+    memory_limit_mean_bytes = models.FloatField(null=True)
     cpu_used_cores = models.FloatField(null=True)
     memory_used_bytes = models.BigIntegerField(null=True)
 

@@ -72,7 +72,7 @@ def enrol(request: HttpRequest) -> HttpResponse:
         return _json({"detail": "the token is unknown or revoked"}, 401)
     if not token.can(Role.AGENT):
         raise NotAllowedError("enrolling a node needs a token with the agent role")
-    return _json(protocol.Credential(enrolment.enrol(token, _read(request, protocol.Enrolment).name)))
+    return _json(protocol.Credential(enrolment.enrol(token, _read(request, protocol.Enrolment))))
 
 
 @_agent_call

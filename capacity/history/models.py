@@ -71,3 +71,13 @@ class Summary(models.Model):
 
     def __str__(self) -> str:
         return f"summary of day {self.day}"
+
+
+class Shift(models.Model):
+    """By how much a file was moved to end at the time of its first import."""
+
+    content_hash = models.CharField(max_length=64, unique=True)
+    seconds = models.BigIntegerField()
+
+    def __str__(self) -> str:
+        return f"shift by {self.seconds} s"

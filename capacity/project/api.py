@@ -1,7 +1,10 @@
 """What all of the REST API shares."""
 
+from functools import partial
 from typing import Any
 
+import django_filters
+from django import forms
 from rest_framework import views
 from rest_framework.pagination import PageNumberPagination
 from rest_framework.response import Response
@@ -15,6 +18,10 @@ class Pagination(PageNumberPagination):
     page_size = 100
     page_size_query_param = "page_size"
     max_page_size = 2000
+
+
+class IdFilter(django_filters.Filter):  # type: ignore[misc]
+    field_class = partial(forms.IntegerField, min_value=0, max_value=2**63 - 1)
 
 
 def status_of(error: UserError) -> int:

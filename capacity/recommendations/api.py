@@ -7,6 +7,7 @@ from rest_framework import mixins, routers, serializers, viewsets
 
 from capacity.fleet.api import InstanceSerializer
 from capacity.fleet.models import Instance, Workload
+from capacity.project.api import IdFilter
 from capacity.recommendations.filters import WorkloadFilter
 from capacity.recommendations.models import Recommendation, Verdict
 from capacity.recommendations.totals import EnvironmentTotals, Totals, environment_totals, workloads_with_advice
@@ -56,7 +57,7 @@ class WorkloadSerializer(serializers.ModelSerializer[Workload]):
 
     class Meta:
         model = Workload
-        exclude = ["revision", "environment_assumed"]
+        exclude = ["revision", "environment_assumed", "cpu_limit_mean_cores", "memory_limit_mean_bytes"]
 
 
 class WorkloadDetailSerializer(WorkloadSerializer):
@@ -70,7 +71,7 @@ class WorkloadDetailSerializer(WorkloadSerializer):
 
 class RecommendationFilter(django_filters.FilterSet):  # type: ignore[misc]
     search = django_filters.CharFilter("workload__name", "icontains")
-    workload = django_filters.NumberFilter()
+    workload = IdFilter()
     environment = django_filters.CharFilter("workload__environment__name")
     verdict = django_filters.ChoiceFilter(choices=Verdict.choices)
 

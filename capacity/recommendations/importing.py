@@ -1,5 +1,6 @@
 """A usage file into history, and on to advice."""
 
+import hashlib
 import time
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -12,16 +13,24 @@ from capacity.errors import UserError
 from capacity.fleet.models import Kind, Workload
 from capacity.fleet.workloads import workload_for_import
 from capacity.history.days import add_samples, first_day_kept
-from capacity.history.models import Series
+from capacity.history.models import Series, Shift
 from capacity.protocol import MAX_SECONDS_AHEAD
 from capacity.recommendations.refreshing import largest_nodes, refresh_workload
 from capacity.sizing.samples import Samples
 from capacity.units import DAY
-from capacity.usage.read import Usage
+from capacity.usage.workloads import Usage, running_at
 
 
 def ending_now(usage: Usage) -> Usage:
-    return usage.shifted(int(time.time()) - usage.end_time)
+    """A file that was shifted before is shifted the same again, or its rows would count twice."""
+    content = hashlib.sha256()
+    for name, environment, samples in usage:
+        content.update(repr((name, environment)).encode())
+        for column in (samples.time, *samples.values.values()):
+            content.update(np.ascontiguousarray(column).data)
+    to_now = int(time.time()) - usage.end_time
+    shift, _ = Shift.objects.get_or_create(content_hash=content.hexdigest(), defaults={"seconds": to_now})
+    return usage.shifted(shift.seconds)
 
 
 def import_usage(usage: Usage) -> Iterator[int]:
@@ -35,7 +44,7 @@ def import_usage(usage: Usage) -> Iterator[int]:
     for workload, entry in zip(workloads, entries, strict=True):
         samples = entry.samples.take(entry.samples.time >= kept_from)
         if samples:
-            _import_workload(workload, samples)
+            _import_workload(workload, samples, usage.last_time)
         workload.refresh_from_db()
         refresh_workload(workload, node_memory.get(workload.environment_id))
         yield len(entry.samples) - len(samples)
@@ -49,11 +58,9 @@ def _check_dates(usage: Usage, kept_from: int) -> None:
         raise UserError(f"{ends}, before the {settings.HISTORY_DAYS} days that are kept. Shift it with --ending-now.")
 
 
-def _import_workload(workload: Workload, samples: Samples) -> None:
+def _import_workload(workload: Workload, samples: Samples, file_ends: int) -> None:
     series, _ = Series.objects.get_or_create(workload=workload)
     add_samples(series.pk, samples)
-    ends = samples.time + samples.seconds
-    if series.last_sample_at is None or ends.max() >= series.last_sample_at.timestamp():
-        # No node counts these, so it has the instances that its history ends with.
-        at_the_end = np.unique(samples.run[ends > samples.time.max()])
-        Workload.objects.filter(pk=workload.pk, kind=Kind.IMPORTED).update(instance_count=len(at_the_end))
+    if series.last_sample_at is None or (samples.time + samples.seconds).max() >= series.last_sample_at.timestamp():
+        uncounted = Workload.objects.filter(pk=workload.pk, kind=Kind.IMPORTED)  # by any node
+        uncounted.update(instance_count=running_at(samples, file_ends))

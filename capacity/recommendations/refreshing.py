@@ -10,7 +10,7 @@ from django.utils import timezone
 from capacity.fleet.models import Kind, Node, Workload
 from capacity.history.models import Summary
 from capacity.recommendations.models import Recommendation, Verdict
-from capacity.sizing.advice import Advice, Context
+from capacity.sizing.advice import Advice, Context, Use
 from capacity.sizing.advise import advise
 from capacity.sizing.digest import Digest
 
@@ -79,7 +79,7 @@ def verdict_of(advice: Advice) -> Verdict:
 
 def _copy_to_workload(workload: Workload, advice: Advice) -> None:
     row = Workload.objects.filter(pk=workload.pk)
-    if advice.history_seconds:
+    if advice.use != Use():
         row.update(cpu_used_cores=advice.use.cpu_cores, memory_used_bytes=advice.use.memory_bytes)
     if workload.kind == Kind.IMPORTED:  # no node says what it asks
         row.filter(kind=Kind.IMPORTED).update(

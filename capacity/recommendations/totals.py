@@ -42,12 +42,12 @@ def workloads_with_advice() -> QuerySet[Workload]:
     only_capped = Q(cpu_ask_cores=None, cpu_limit_cores__isnull=False)
     return Workload.objects.select_related("environment", "recommendation").annotate(
         verdict=Coalesce("recommendation__verdict", Value(Verdict.WAITING.value)),
-        cpu_asked_cores=Coalesce("cpu_ask_cores", "cpu_limit_cores"),
+        cpu_asked_cores=Coalesce("cpu_ask_cores", "cpu_limit_mean_cores", "cpu_limit_cores"),
         cpu_advised_cores=Case(
             When(only_capped, "recommendation__cpu_limit_cores"), default="recommendation__cpu_cores"
         ),
         cpu_freeable_cores=(F("cpu_asked_cores") - F("cpu_advised_cores")) * F("instance_count"),
-        memory_asked_bytes=F("memory_ask_bytes"),
+        memory_asked_bytes=Coalesce("memory_limit_mean_bytes", Cast("memory_ask_bytes", FloatField())),
         memory_advised_bytes=F("recommendation__memory_bytes"),
         memory_freeable_bytes=(F("memory_asked_bytes") - F("memory_advised_bytes")) * F("instance_count"),
     )

@@ -9,12 +9,12 @@ from capacity.sizing.kills import find_kills
 from capacity.sizing.leak import find_leak
 from capacity.sizing.maturity import maturity_after, observed_seconds
 from capacity.sizing.memory import NEAR_LIMIT_SHARE, MemoryEvidence, size_memory
-from capacity.sizing.record import Record
+from capacity.sizing.record import WINDOW_DAYS, Record
 from capacity.sizing.replicas import find_uneven_replicas
 from capacity.sizing.settling import Number
 from capacity.sizing.startup import learn_starts
 from capacity.sizing.steady import Steady
-from capacity.units import format_bytes, format_duration
+from capacity.units import DAY, format_bytes, format_duration
 
 
 def advise(digests: Sequence[Digest], context: Context) -> Advice:
@@ -23,8 +23,9 @@ def advise(digests: Sequence[Digest], context: Context) -> Advice:
         return Advice("waiting", 0, context.ask or Ask(), Use(), findings=[_too_little_history(0)])
     record = Record(digests)
     ask = context.ask or record.latest_ask()
-    cpu_seconds = observed_seconds(record.hours, "cpu_cores")
-    memory_seconds = observed_seconds(record.hours, "memory_peak_bytes")
+    # Old history still bounds the limit, but it is no ground for a shrink today.
+    lately = record.hours[record.hours["until"] > context.now - WINDOW_DAYS * DAY]
+    cpu_seconds, memory_seconds = (observed_seconds(lately, column) for column in ("cpu_cores", "memory_peak_bytes"))
     history_seconds = max(cpu_seconds, memory_seconds)
     maturity = maturity_after(history_seconds)
     # A resource that was measured for less time than the other does not borrow its maturity.

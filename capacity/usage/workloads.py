@@ -6,7 +6,12 @@ from functools import cached_property
 from typing import NamedTuple
 from unicodedata import normalize
 
+import numpy as np
+
 from capacity.sizing.samples import Samples
+from capacity.units import HOUR
+
+_GONE_AFTER_SECONDS = HOUR
 
 
 class WorkloadUsage(NamedTuple):
@@ -57,6 +62,15 @@ class Usage:
     def shifted(self, seconds: int) -> "Usage":
         moved = [workload._replace(samples=_shifted(workload.samples, seconds)) for workload in self]
         return replace(self, workloads=moved)
+
+
+def running_at(samples: Samples, now: int) -> int:
+    """How many instances the samples end with, unless they ended well before `now`."""
+    last = np.searchsorted(samples.run, np.arange(len(samples.runs)), side="right") - 1
+    ends = samples.time[last] + samples.seconds[last]
+    if now - ends.max() > _GONE_AFTER_SECONDS:
+        return 0
+    return int((ends > samples.time[last].max()).sum())
 
 
 def _shifted(samples: Samples, seconds: int) -> Samples:

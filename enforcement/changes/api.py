@@ -11,6 +11,7 @@ from rest_framework.response import Response
 from capacity.accounts.access import has_role, signed_in_user
 from capacity.accounts.models import Role
 from capacity.fleet.models import Workload
+from capacity.project.api import IdFilter
 from capacity.protocol import MAX_REASON_LENGTH
 from enforcement.changes import checks, workflow
 from enforcement.changes.models import Change, Route, State, Step
@@ -21,7 +22,7 @@ class StepSerializer(serializers.ModelSerializer[Step]):
 
     class Meta:
         model = Step
-        exclude = ["change", "instance_key"]
+        exclude = ["change", "order_id", "instance_key"]
 
 
 class ChangeSerializer(serializers.ModelSerializer[Change]):
@@ -29,6 +30,8 @@ class ChangeSerializer(serializers.ModelSerializer[Change]):
     requester = serializers.CharField()
     author = serializers.CharField(allow_null=True, help_text="Who wrote the numbers. `null` is Trimtab.")
     decider = serializers.CharField(allow_null=True)
+    memory_before_bytes = serializers.IntegerField(allow_null=True)
+    memory_limits_before = serializers.ListField(child=serializers.IntegerField(allow_null=True))
     steps = StepSerializer(many=True)
 
     class Meta:
@@ -52,7 +55,9 @@ class ChangeDetailSerializer(ChangeSerializer):
 
 
 class NewChangeSerializer(serializers.Serializer[None]):
-    workload = serializers.PrimaryKeyRelatedField[Workload](queryset=Workload.objects.all())
+    workload = serializers.PrimaryKeyRelatedField[Workload](
+        queryset=Workload.objects.all(), pk_field=serializers.IntegerField()
+    )
     route = serializers.ChoiceField(Route.choices, error_messages={"invalid_choice": "Only `live` is supported."})
     memory_max_bytes = serializers.IntegerField()
     note = serializers.CharField(default="", allow_blank=True, max_length=MAX_REASON_LENGTH)
@@ -75,7 +80,7 @@ class RejectionSerializer(serializers.Serializer[None]):
 
 
 class ChangeFilter(django_filters.FilterSet):  # type: ignore[misc]
-    workload = django_filters.NumberFilter()
+    workload = IdFilter()
     state = django_filters.MultipleChoiceFilter(choices=State.choices, distinct=False)
 
 

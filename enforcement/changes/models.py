@@ -1,3 +1,5 @@
+import secrets
+
 from django.db import models
 from django.utils import timezone
 
@@ -35,7 +37,7 @@ class Change(models.Model):
     route = models.CharField(max_length=16, choices=Route)
     state = models.CharField(max_length=16, choices=State, default=State.PENDING, db_index=True)
     memory_max_bytes = models.BigIntegerField()
-    memory_before_bytes = models.BigIntegerField(null=True)  # null was no limit
+    memory_limits_before = models.JSONField()  # those that its instances had, lowest first; null was no limit
 
     requester = models.ForeignKey(User, models.PROTECT, related_name="+")
     # Who wrote the numbers. Null is Trimtab, for advice that nobody edited.
@@ -43,6 +45,7 @@ class Change(models.Model):
     decider = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     note = models.TextField(blank=True)
     override = models.TextField(blank=True)  # why a limit that history speaks against is wanted anyway
+    overridden_bytes = models.BigIntegerField(null=True)  # the need that the override was written against
     reason = models.TextField(blank=True)  # why it ended as it did
 
     created_at = models.DateTimeField(default=timezone.now)
@@ -61,6 +64,11 @@ class Change(models.Model):
         return f"change {self.pk} to {self.workload}"
 
     @property
+    def memory_before_bytes(self) -> int | None:
+        lowest: int | None = self.memory_limits_before[0]
+        return lowest
+
+    @property
     def is_open(self) -> bool:
         return self.state in OPEN_STATES
 
@@ -74,10 +82,16 @@ class StepState(models.TextChoices):
     UNANSWERED = "unanswered"
 
 
+def new_order_id() -> int:
+    """Agents remember orders for good, so ids must not repeat when a database is restored or begun anew."""
+    return secrets.randbits(53)
+
+
 class Step(models.Model):
     """A change on one instance: the order that its node fetches, and what came of it."""
 
     change = models.ForeignKey(Change, models.CASCADE, related_name="steps")
+    order_id = models.BigIntegerField(default=new_order_id, unique=True)
     node = models.ForeignKey(Node, models.PROTECT)
     instance = models.ForeignKey(Instance, models.SET_NULL, null=True)
     instance_key = models.CharField(max_length=MAX_NAME_LENGTH)

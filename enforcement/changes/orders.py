@@ -19,7 +19,7 @@ def exchange(node: Node, outcomes: Sequence[Outcome]) -> tuple[list[Order], int]
         _record(node, outcome)
     # Bounded here too, so that an old order is not carried out when the workers have been down.
     waiting = Step.objects.filter(node=node, state=StepState.ORDERED, ordered_at__gt=timezone.now() - ANSWER_WITHIN)
-    orders = [Order(*row) for row in waiting.values_list("id", "instance_key", "change__memory_max_bytes")]
+    orders = [Order(*row) for row in waiting.values_list("order_id", "instance_key", "change__memory_max_bytes")]
     here = Instance.objects.running().filter(node=node).values("workload")
     attentive = orders or Change.objects.filter(state__in=OPEN_STATES, workload__in=here).exists()
     return orders, ATTENTIVE_REPORT_SECONDS if attentive else REPORT_SECONDS
@@ -27,7 +27,9 @@ def exchange(node: Node, outcomes: Sequence[Outcome]) -> tuple[list[Order], int]
 
 def _record(node: Node, outcome: Outcome) -> None:
     # A late answer is still worth knowing.
-    unanswered = Step.objects.filter(pk=outcome.order, node=node, state__in=[StepState.ORDERED, StepState.UNANSWERED])
+    unanswered = Step.objects.filter(
+        order_id=outcome.order, node=node, state__in=[StepState.ORDERED, StepState.UNANSWERED]
+    )
     if not (step := unanswered.select_related("change__workload", "instance").first()):
         return
     ended = step.instance is None or step.instance.ended_at is not None

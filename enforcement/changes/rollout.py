@@ -12,7 +12,7 @@ from capacity.units import format_bytes
 from enforcement.changes.checks import obstacles
 from enforcement.changes.models import Change, State, Step, StepState
 from enforcement.changes.transitions import move
-from enforcement.changes.workflow import lapse
+from enforcement.changes.workflow import lapse, why_stale
 
 ANSWER_WITHIN = timedelta(minutes=5)
 FINISH_WITHIN = timedelta(minutes=30)
@@ -50,7 +50,9 @@ def _order_next(change: Change, steps: Sequence[Step]) -> None:
         move(change, State.DONE, reason=f"The kernel holds {format_bytes(change.memory_max_bytes)}.", instances=applied)
     elif steps and timezone.now() - steps[0].ordered_at > FINISH_WITHIN:
         _stop(change, steps, ["New instances keep starting with another limit."])
-    elif reasons := obstacles(change.workload, change.memory_max_bytes, change.override):
+    elif reason := why_stale(change, [each.memory_limit_bytes for each in remaining]):
+        _stop(change, steps, [reason])
+    elif reasons := obstacles(change):
         _stop(change, steps, reasons)
     else:
         Step.objects.bulk_create(

@@ -8,12 +8,12 @@ from django.utils import timezone
 from capacity.accounts import audit
 from capacity.accounts.models import Role, Site, User
 from capacity.errors import ConflictError, NotAllowedError, UserError
-from capacity.fleet.models import Instance, Workload
+from capacity.fleet.models import Workload
 from capacity.project.celery import run_soon
 from capacity.recommendations.models import Maturity, Recommendation
 from capacity.sizing.samples import MAX_BYTES
-from capacity.units import MIB, format_bytes
-from enforcement.changes.checks import why_unchangeable
+from capacity.units import MIB, format_bytes, format_limit
+from enforcement.changes import checks
 from enforcement.changes.models import OPEN_STATES, Change, Route, State
 from enforcement.changes.transitions import move
 
@@ -26,34 +26,31 @@ def open_change(workload: Workload) -> Change | None:
 
 
 def acceptable_advice(workload: Workload) -> int | None:
-    """The advised limit, if it differs from the current one and has the history behind it that a shrink needs."""
-    advice = Recommendation.objects.filter(workload=workload).first()
-    current = workload.memory_limit_bytes
-    if not advice or not advice.hard_limit_bytes or advice.hard_limit_bytes == current:
+    """The advised limit, if it differs from the current one. To lower any instance's, it needs six days behind it."""
+    advice, limits = Recommendation.objects.filter(workload=workload).first(), checks.current_limits(workload)
+    if not advice or not (limit := advice.hard_limit_bytes) or limits == [limit]:
         return None
-    grows = current is not None and advice.hard_limit_bytes > current
-    return advice.hard_limit_bytes if grows or advice.maturity == Maturity.READY else None
+    return limit if advice.maturity == Maturity.READY or not checks.lowers_any(limits, limit) else None
 
 
 def request_change(user: User, workload: Workload, memory_max_bytes: int, note: str = "", override: str = "") -> Change:
-    _check_request(workload, memory_max_bytes)
-    override = override.strip()
+    limits = checks.current_limits(workload)
+    _check_request(workload, limits, memory_max_bytes)
+    risks = [concern.needed_bytes for concern in checks.concerns(workload, memory_max_bytes) if concern.overridable]
+    override = override.strip() if risks else ""
     unedited = memory_max_bytes == acceptable_advice(workload) and not override
+    facts = {"memory_limits_before": limits, "memory_max_bytes": memory_max_bytes, "note": note, "override": override}
     try:
         with transaction.atomic():
             change = Change.objects.create(
                 workload=workload,
                 route=Route.LIVE,
-                memory_max_bytes=memory_max_bytes,
-                memory_before_bytes=workload.memory_limit_bytes,
                 requester=user,
                 author=None if unedited else user,
-                note=note,
-                override=override,
+                overridden_bytes=max(risks) if override else None,
+                **facts,
             )
-            details = {"memory_before_bytes": change.memory_before_bytes, "memory_max_bytes": memory_max_bytes}
-            author = str(change.author or audit.TRIMTAB)
-            audit.record(user, "change.requested", change, **details, author=author, note=note, override=override)
+            audit.record(user, "change.requested", change, **facts, author=str(change.author or audit.TRIMTAB))
     except IntegrityError:
         raise ConflictError(f"Only one change to a workload can be open, and {open_change(workload)} is.") from None
     return change
@@ -87,25 +84,34 @@ def reject(user: User, change: Change, reason: str, *, as_approver: bool) -> Non
 
 
 def lapse(change: Change) -> None:
-    """End a change that has not begun, if it has waited too long or the limit that it was based on has moved."""
+    """End a change that has not begun, if it has waited too long or what it was based on has moved."""
     if change.state not in (State.PENDING, State.APPROVED):
         return
-    current = change.workload.memory_limit_bytes
     if timezone.now() - change.created_at > EXPIRES_AFTER:
         move(change, State.EXPIRED, reason=f"It was not applied within {EXPIRES_AFTER.days} days.")
-    elif current != change.memory_before_bytes:
-        now = "been lifted" if current is None else f"become {format_bytes(current)}"
-        move(change, State.STALE, reason=f"The limit has {now} since this was requested.")
+    elif reason := why_stale(change, checks.current_limits(change.workload)):
+        move(change, State.STALE, reason=reason)
 
 
-def _check_request(workload: Workload, memory_max_bytes: int) -> None:
+def why_stale(change: Change, limits: list[int | None]) -> str | None:
+    """`limits` are those that it would replace."""
+    if moved := [limit for limit in limits if limit not in [*change.memory_limits_before, change.memory_max_bytes]]:
+        return f"Since this was requested, an instance has come to have {format_limit(moved[0])}."
+    if change.author_id is None and checks.lowers_any(limits, change.memory_max_bytes):
+        advice = Recommendation.objects.filter(workload=change.workload_id, maturity=Maturity.READY).first()
+        if not advice or not advice.hard_limit_bytes or advice.hard_limit_bytes > change.memory_max_bytes:
+            return "Trimtab no longer advises a limit this low."
+    return None
+
+
+def _check_request(workload: Workload, limits: list[int | None], memory_max_bytes: int) -> None:
     if not MIB <= memory_max_bytes <= MAX_BYTES:
         raise UserError(
             f"A limit must lie between 1 MiB and {format_bytes(MAX_BYTES)}, not {memory_max_bytes:,} bytes."
         )
-    if reason := why_unchangeable(workload):
+    if reason := checks.why_unchangeable(workload):
         raise UserError(reason)
-    if not Instance.objects.running().filter(workload=workload).exclude(memory_limit_bytes=memory_max_bytes).exists():
+    if set(limits) <= {memory_max_bytes}:
         raise UserError(f"The limit is {format_bytes(memory_max_bytes)} already.")
 
 

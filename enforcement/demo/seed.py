@@ -18,6 +18,7 @@ from capacity.fleet.models import Node, Workload
 from capacity.fleet.workloads import environment_named, workloads_named
 from capacity.history.days import add_samples
 from capacity.history.models import Series
+from capacity.protocol import Enrolment
 from capacity.recommendations.refreshing import largest_nodes, refresh_workload
 from capacity.recommendations.totals import workloads_with_advice
 from capacity.sizing.samples import Samples, merge
@@ -45,7 +46,7 @@ def _enrol_nodes(fleet: Fleet, epoch: int) -> dict[str, str]:
     owner = people.create_user(audit.TRIMTAB, "simulated-nodes", Role.AGENT)
     create_token(audit.TRIMTAB, owner, Role.AGENT)
     token = Token.objects.get(owner=owner)
-    secrets = {machine.name: enrol(token, machine.name) for machine in fleet.machines}
+    secrets = {machine.name: enrol(token, Enrolment(machine.name)) for machine in fleet.machines}
     for machine in fleet.machines:
         apply_status(Node.objects.get(name=machine.name), SimulatedNode(machine, fleet, epoch).report(epoch).status)
     return secrets

@@ -5,12 +5,13 @@ from collections.abc import Mapping
 from django import template
 
 from capacity.accounts.models import AuditEvent
-from capacity.units import format_bytes
+from capacity.units import format_bytes, format_limit
 
 register = template.Library()
 
 DETAIL_NAMES = {
     "memory_before_bytes": "limit before",
+    "memory_limits_before": "limit before",
     "memory_max_bytes": "new limit",
     "memory_read_back_bytes": "read back",
     "is_active": "enabled",
@@ -40,6 +41,8 @@ def _in_words(name: str, value: object) -> str:
         return "yes" if value else "no"
     if isinstance(value, int) and name.endswith("_bytes"):
         return format_bytes(value)
+    if isinstance(value, list) and name == "memory_limits_before":
+        return ", ".join(map(format_limit, value))
     if isinstance(value, Mapping):
         return ", ".join(" ".join(fact) for fact in _facts(value))
     return str(value)

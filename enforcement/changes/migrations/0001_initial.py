@@ -3,6 +3,8 @@ import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
 
+import enforcement.changes.models
+
 
 class Migration(migrations.Migration):
     initial = True
@@ -41,9 +43,10 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("memory_max_bytes", models.BigIntegerField()),
-                ("memory_before_bytes", models.BigIntegerField(null=True)),
+                ("memory_limits_before", models.JSONField()),
                 ("note", models.TextField(blank=True)),
                 ("override", models.TextField(blank=True)),
+                ("overridden_bytes", models.BigIntegerField(null=True)),
                 ("reason", models.TextField(blank=True)),
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("decided_at", models.DateTimeField(null=True)),
@@ -87,6 +90,7 @@ class Migration(migrations.Migration):
             name="Step",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("order_id", models.BigIntegerField(default=enforcement.changes.models.new_order_id, unique=True)),
                 ("instance_key", models.CharField(max_length=255)),
                 (
                     "state",

@@ -47,7 +47,7 @@ def _create_or_review(request: HttpRequest, workload: Workload, form: ChangeForm
         else:
             with errors_on(form, "limit"):
                 user = signed_in_user(request)
-                change = workflow.request_change(user, workload, limit, note, override if needs_override else "")
+                change = workflow.request_change(user, workload, limit, note, override)
                 return redirect("change", change.pk)
     effect = effect_of(workload, workload.memory_limit_bytes, limit)
     review = {"concerns": concerns, "seen": seen, "needs_override": needs_override, "effect": effect}

@@ -74,3 +74,24 @@ def test_a_credential_is_good_for_reports_only_and_until_revoked(node, client):
     revoke_node("test", node.row)
     assert post(protocol.REPORT_PATH, node.secret, {}).status_code == 401
     assert Workload.objects.get().instance_count == 0
+
+
+def test_totals_count_each_replicas_own_limit(node, api):
+    for limit in (100 * MIB, 4 * GIB, None):
+        node.start("api", limit=limit)
+    [environment] = api("viewer").get("/api/v1/environments/").json()["results"]
+    assert round(environment["memory_bytes"]["asked"]) == 4 * GIB + 100 * MIB
+
+
+def test_a_workload_is_of_the_kind_that_runs_now(node):
+    node.stop(node.start("api", kind="process"))
+    assert node.workload(node.start("api")).kind == "cgroup"
+
+
+def test_a_stand_in_gives_way_and_does_not_push_back(node, cast):
+    def enrol(**wish):
+        return post(protocol.ENROL_PATH, create_token("test", cast["agent"], "agent"), protocol.Enrolment("n1", **wish))
+
+    node.secret = enrol(stand_in=True).json()["secret"]
+    node.report()
+    assert [enrol().status_code, enrol(stand_in=True).status_code, enrol().status_code] == [200, 409, 409]

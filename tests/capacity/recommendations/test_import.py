@@ -1,4 +1,5 @@
 import json
+import time
 
 import pytest
 
@@ -81,3 +82,19 @@ def test_a_name_in_two_environments_imports_nothing(usage_file, make_node):
     with pytest.raises(SystemExit, match="exists in prod and qa"):
         main(["import", usage_file(ago(0), ["api", "web"])])
     assert (Workload.objects.count(), Summary.objects.count()) == (2, 0)
+
+
+def test_a_file_is_shifted_the_same_every_time(usage_file, monkeypatch):
+    path, first = usage_file(1_400_000_000), time.time()
+    main(["import", path, "--ending-now"])
+    once = sorted(map(bytes, Summary.objects.values_list("digest", flat=True)))
+    monkeypatch.setattr(time, "time", lambda: first + 7)
+    main(["import", path, "--ending-now"])
+    assert sorted(map(bytes, Summary.objects.values_list("digest", flat=True))) == once
+
+
+def test_a_workload_that_stopped_before_the_file_ends_counts_for_nothing(tmp_path):
+    path = tmp_path / "usage.csv"
+    path.write_text(f"workload,time,cpu_cores\ngone,{ago(9 * DAY)},1\nhere,{ago(60)},1\n")
+    main(["import", str(path)])
+    assert list(Workload.objects.values_list("name", "instance_count")) == [("gone", 0), ("here", 1)]

@@ -81,7 +81,7 @@ def test_an_instance_that_ends_is_skipped(nodes, rollout):
 
 
 def test_a_node_cannot_answer_for_another(nodes, rollout):
-    nodes[1].report(outcomes=[Outcome(Step.objects.get().pk, "applied")])
+    nodes[1].report(outcomes=[Outcome(Step.objects.get().order_id, "applied")])
     assert Step.objects.get().state == "ordered"
 
 
@@ -89,7 +89,7 @@ def test_a_silent_node_fails_the_change_and_its_order_is_withdrawn(nodes, rollou
     Step.objects.update(ordered_at=timezone.now() - timedelta(minutes=6))
     assert nodes[0].report().orders == []
     assert advanced().state == "failed"
-    nodes[0].report(outcomes=[Outcome(Step.objects.get().pk, "applied", "", GIB, 512 * MIB)])
+    nodes[0].report(outcomes=[Outcome(Step.objects.get().order_id, "applied", "", GIB, 512 * MIB)])
     assert Step.objects.get().memory_read_back_bytes == 512 * MIB
 
 
@@ -122,3 +122,26 @@ def test_no_override_gets_past_a_node_that_cannot_take_it(make_node, ask, approv
     change = advanced()
     assert (change.state, node.obey()) == ("refused", 0)
     assert named in change.reason
+
+
+@pytest.mark.parametrize("seen", [100, 520])
+def test_an_override_does_not_cover_a_peak_that_came_later(node, ask, approve, seen):
+    task = node.start("api", limit=4 * GIB)
+    node.send(task, minutes(ago(180), 1, memory=seen * MIB))
+    approve(ask(node.workload(task), 512 * MIB, override="It was a fluke."))
+    node.send(task, minutes(ago(120), 1, memory=3 * GIB))
+    assert (advanced().state, node.obey()) == ("refused", 0)
+
+
+def test_a_limit_below_one_that_killed_is_refused(node, ask, approve):
+    task = node.start("api")
+    node.send(task, minutes(ago(180), 1, oom_kills=1))
+    approve(ask(node.workload(task), 512 * MIB))
+    assert "the 1,024 MiB at which it was killed" in advanced().reason
+
+
+def test_a_replica_that_is_raised_during_the_rollout_stops_it(nodes, rollout):
+    nodes[0].obey()
+    nodes[1].set_limit(rollout[1].key, 8 * GIB)
+    nodes[1].report()
+    assert (advanced().state, nodes[1].obey()) == ("failed", 0)

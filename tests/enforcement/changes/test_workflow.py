@@ -5,11 +5,13 @@ from django.utils import timezone
 
 from capacity.accounts import audit, people
 from capacity.errors import ConflictError
-from capacity.units import GIB, MIB
+from capacity.fleet.models import Workload
+from capacity.units import DAY, GIB, MIB
 from enforcement.changes import workflow
 from enforcement.changes.models import Change
 from enforcement.changes.tasks import advance_changes
-from tests.support.pipeline import give_history, steady_history
+from tests.support.fake_node import ago, minutes
+from tests.support.pipeline import advise_everything, give_history, steady_history
 
 
 @pytest.fixture
@@ -110,3 +112,48 @@ def test_an_approval_stands_with_the_broker_down(workload, ask, approve, django_
     with django_capture_on_commit_callbacks(execute=True):
         assert approve(ask(workload, 512 * MIB)).json()["state"] == "approved"
     assert "waits for the broker" in caplog.text
+
+
+def test_growth_for_one_replica_is_a_shrink_for_another(node, ask, approve):
+    tight, _ = node.start("api", limit=110 * MIB), node.start("api", limit=4 * GIB)
+    node.send(tight, minutes(ago(120), 1, oom_kills=1))
+    advise_everything()
+    workload = node.workload(tight)
+    change = ask(workload, workload.recommendation.hard_limit_bytes, "approver")
+    assert "110 MiB, 4,096 MiB" in change.json()["concerns"][0]["message"]
+    assert approve(change).status_code == 403
+
+
+def test_a_change_goes_stale_when_any_replica_is_raised(node, task, workload, ask, approve):
+    node.start("apps/web")
+    approve(ask(workload, 512 * MIB))
+    node.set_limit(task.key, 8 * GIB)
+    node.report()
+    advance_changes()
+    assert (Change.objects.get().state, node.obey()) == ("stale", 0)
+
+
+def test_accepted_advice_goes_stale_when_the_advice_rises(node, task, workload, ask, approve):
+    give_history(workload, steady_history(7))
+    advised = workload.recommendation.hard_limit_bytes
+    change = ask(workload, advised, "approver")
+    node.send(task, minutes(ago(120), 1, memory=advised - 8 * MIB))
+    advise_everything()
+    assert "no longer advises" in approve(change).json()["detail"]
+
+
+def test_history_that_ended_long_ago_is_no_ground_for_a_shrink(workload):
+    give_history(workload, steady_history(20, ended_ago=300 * DAY))
+    assert (workload.recommendation.maturity, workflow.acceptable_advice(workload)) == ("waiting", None)
+
+
+@pytest.mark.parametrize(
+    "body", ['{"workload": 1e400}', '{"\\ud800": 1}', "[" * 99999, "[]", '{"workload": 1.5}'], ids=len
+)
+def test_a_body_that_is_no_request_is_a_400(api, body):
+    assert api("requester").post("/api/v1/changes/", body, content_type="application/json").status_code == 400
+
+
+def test_an_absurd_id_is_a_400(api, ask):
+    assert api("viewer").get(f"/api/v1/changes/?workload={10**30}").status_code == 400
+    assert ask(Workload(pk=10**30), GIB).status_code == 400
