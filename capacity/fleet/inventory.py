@@ -34,9 +34,9 @@ def apply_status(node: Node, status: Status) -> None:
     """Call it in a transaction."""
     environment = status.labels.get("environment") or DEFAULT_ENVIRONMENT
     running = {each.task.key: each for each in status.running}
-    inventory_hash = hashlib.sha256(
-        msgspec.json.encode([environment, [running[key].task for key in sorted(running)]])
-    ).hexdigest()
+    # A new instance has no CPU rate at first, and its workload waits for one.
+    inventory = [(running[key].task, running[key].cpu_cores is None) for key in sorted(running)]
+    inventory_hash = hashlib.sha256(msgspec.json.encode([environment, inventory])).hexdigest()
     for name in COPIED_FIELDS:
         setattr(node, name, getattr(status, name))
     node.reported_at = timezone.now()

@@ -10,6 +10,7 @@ SHRINK_AFTER_SECONDS = 6 * DAY
 
 # waiting: only growth is advised. provisional: numbers are shown, but a shrink cannot be approved yet.
 Maturity = Literal["waiting", "provisional", "ready"]
+PolicyName = Literal["cautious", "balanced", "aggressive"]
 
 
 @dataclass(frozen=True)
@@ -23,11 +24,24 @@ class Ask:
 
 
 @dataclass(frozen=True)
+class Tuning:
+    """What an operator has said about one workload. `None` leaves it to the data."""
+
+    startup_seconds: int | None = None
+    cpu_floor_cores: float | None = None
+    cpu_ceiling_cores: float | None = None
+    memory_floor_bytes: int | None = None
+    memory_ceiling_bytes: int | None = None
+
+
+@dataclass(frozen=True)
 class Context:
     now: int
     oversubscription: bool = False
     node_memory_bytes: int | None = None
     ask: Ask | None = None  # the ask in force, where it is known better than history knows it
+    policy: PolicyName = "balanced"
+    tuning: Tuning = Tuning()
 
 
 @dataclass(frozen=True)
@@ -65,5 +79,7 @@ class Advice:
     memory_bytes: int | None = None  # the hard limit, unless `memory_max_bytes` is set
     memory_max_bytes: int | None = None
     startup: Startup | None = None
+    # No start was seen and the kernel's lifetime peak is unknown, so a lower limit needs a written override.
+    startup_unbounded: bool = False
     findings: list[Finding] = field(default_factory=list)
     reasons: dict[str, str] = field(default_factory=dict)  # plain words, by the name of the number

@@ -32,6 +32,7 @@ COLUMNS = {
     "cpu_pressure_ratio": Column(0.001, "mean", 1),
     "memory_pressure_ratio": Column(0.001, "mean", 1),
     "oom_kills": Column(1, "sum", 1e9),
+    "scraped": Column(1, "max", 1),  # 1 where memory is the highest of occasional readings, which miss short peaks
     "cpu_ask_cores": Column(0.001, "max", MAX_CORES),
     "cpu_limit_cores": Column(0.001, "max", MAX_CORES),
     "memory_ask_bytes": Column(1, "max", MAX_BYTES),
