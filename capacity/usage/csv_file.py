@@ -9,7 +9,8 @@ from itertools import islice
 import polars as pl
 
 from capacity.errors import UserError
-from capacity.usage.columns import lacking, match_header, unknown_headings
+from capacity.usage.header import match_header, misfits
+from capacity.usage.mapping import Mapping
 from capacity.usage.table import Table
 
 _SEPARATORS = ",;\t|"
@@ -23,20 +24,19 @@ class _Header:
     headings: list[str]
 
 
-def read_csv(data: bytes, name: str) -> Table:
+def read_csv(data: bytes, name: str, mapping: Mapping) -> Table:
     text = _Text(data, name)
-    header = text.find_header()
-    positions = match_header(header.headings, f"{name}, line {header.line}")
+    header = text.find_header(mapping)
+    layout = match_header(header.headings, mapping, f"{name}, line {header.line}")
     records = text.parse(header)
     text.check_last_line(header)
-    cells = records.select(pl.nth(position).alias(column) for column, position in positions.items())
-    is_data = ~_is_filler(records, positions["time"], header)
+    is_data = ~_is_filler(records, layout.sources["time"].positions[0], header)
 
     def place(row: int) -> str:
         line, _ = next(islice(text.records(header), is_data.arg_true()[row], None))
         return f"{name}, line {line}"
 
-    return Table(cells.filter(is_data), place, unknown_headings(header.headings), header.separator == ",")
+    return Table(layout.cells(records).filter(is_data), place, layout, header.separator == ",")
 
 
 def _is_filler(records: pl.DataFrame, time_position: int, header: _Header) -> pl.Series:
@@ -65,7 +65,7 @@ class _Text:
     def lines(self) -> Iterator[str]:
         return io.TextIOWrapper(io.BytesIO(self.data), encoding="utf-8-sig", newline="")
 
-    def find_header(self) -> _Header:
+    def find_header(self, mapping: Mapping) -> _Header:
         """The first line that names the required columns, or else the one that comes closest."""
         candidates = []
         for number, line in enumerate(islice(self.lines(), _LINES_SEARCHED_FOR_HEADER), 1):
@@ -74,11 +74,11 @@ class _Text:
                     csv.reader([line[: csv.field_size_limit()]], skipinitialspace=True, delimiter=separator)
                 )
                 candidates.append(_Header(number, separator, headings))
-                if not lacking(headings):
+                if not misfits(headings, mapping):
                     return candidates[-1]
         if not candidates:
             raise UserError(f"{self.name} is empty.")
-        return min(candidates, key=lambda header: (len(lacking(header.headings)), -len(header.headings)))
+        return min(candidates, key=lambda header: (misfits(header.headings, mapping), -len(header.headings)))
 
     def records(self, header: _Header) -> Iterator[tuple[int, list[str]]]:
         """Each record below the header, with the line that it starts on."""

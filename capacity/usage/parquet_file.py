@@ -3,19 +3,21 @@
 import polars as pl
 
 from capacity.errors import UserError
-from capacity.usage.columns import match_header, unknown_headings
+from capacity.usage.header import match_header
+from capacity.usage.mapping import Mapping
 from capacity.usage.table import Table
 
 MAGIC = b"PAR1"
 
 
-def read_parquet(data: bytes, name: str) -> Table:
+def read_parquet(data: bytes, name: str, mapping: Mapping) -> Table:
     try:
         header = list(pl.read_parquet_schema(data))
-        positions = match_header(header, name)
-        cells = pl.read_parquet(data, columns=[header[position] for position in positions.values()])
+        layout = match_header(header, mapping, name)
+        cells = layout.cells(
+            pl.scan_parquet(data).select(pl.nth(at).alias(str(at)) for at in layout.positions).collect()
+        )
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         cause = str(error).partition("\n")[0]
         raise UserError(f"{name} is a damaged or unfinished Parquet file: {cause}") from error
-    cells = cells.rename({header[position]: column for column, position in positions.items()})
-    return Table(cells, lambda row: f"{name}, row {row + 1}", unknown_headings(header))
+    return Table(cells, lambda row: f"{name}, row {row + 1}", layout)

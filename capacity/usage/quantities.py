@@ -7,11 +7,12 @@ import polars as pl
 from capacity.errors import UserError
 from capacity.sizing.samples import COLUMNS
 from capacity.units import KIB, parse_bytes
-from capacity.usage.columns import QUANTITIES, sample_column
+from capacity.usage.column_units import PERCENT
+from capacity.usage.columns import QUANTITIES, kind_of, sample_column
 from capacity.usage.numbers import Mark, Spellings, proven_marks
 from capacity.usage.table import Table, plain_numbers
 
-# By the last word of a column's name.
+# What a cell may carry after its number.
 _UNITS: dict[str, dict[str, float]] = {
     "cores": {"": 1, "m": 1e-3, "u": 1e-6, "n": 1e-9, "core": 1, "cores": 1},
     "ratio": {"": 1, "%": 0.01},
@@ -38,27 +39,32 @@ def _plain(table: Table, columns: list[str]) -> dict[str, pl.Series] | None:
         numbers = plain_numbers(table.cells[column])
         if numbers is None or (not table.points_are_decimal and _has_doubtful_points(table.cells[column])):
             return None
-        quantities[column] = numbers
+        quantities[column] = _scaled(table, column, numbers)
     return quantities
+
+
+def _scaled(table: Table, column: str, numbers: pl.Series) -> pl.Series:
+    factor = table.layout.factors.get(column, 1)
+    return numbers if factor == 1 else numbers.cast(pl.Float64) * factor
 
 
 def _has_doubtful_points(cells: pl.Series) -> bool:
     """Whether every point in the column could be a thousands separator, as in 1.234."""
     points = cells.str.contains(".", literal=True).sum()
-    return bool(points) and points == cells.str.contains(r"^[+-]?[1-9]\d{0,2}\.\d{3}$").sum()
+    return bool(points) and points == cells.str.contains(r"^\s*[+-]?[1-9]\d{0,2}\.\d{3}\s*$").sum()
 
 
 def _spelled(table: Table, columns: list[str]) -> dict[str, pl.Series]:
     numeric = {column: table.cells[column] for column in columns if table.cells[column].dtype.is_numeric()}
     spelled = {column: Spellings(table.text(column)) for column in columns if column not in numeric}
     marks = proven_marks(spelled.values())
-    return {column: cells.cast(pl.Float64) for column, cells in numeric.items()} | {
+    return {column: _scaled(table, column, cells) for column, cells in numeric.items()} | {
         column: _with_units(table, column, spellings, marks) for column, spellings in spelled.items()
     }
 
 
 def _with_units(table: Table, column: str, spellings: Spellings, marks: set[Mark]) -> pl.Series:
-    kind = _kind(column)
+    kind = kind_of(column)
     hint = f"Write it like {_EXAMPLES[kind]}."
     numbers = spellings.values(table, column, marks)
     table.forbid(numbers.is_null() & spellings.text.is_not_null(), column, f"is not a number. {hint}")
@@ -66,6 +72,11 @@ def _with_units(table: Table, column: str, spellings: Spellings, marks: set[Mark
     if kind == "bytes":
         table.forbid(units == "m", column, f"is MiB to Docker but thousandths of a byte to Kubernetes. {hint}")
     known = {unit: float(factor) for unit in units.unique() if (factor := _factor(kind, unit))}
+    if mapped := table.layout.factors.get(column):
+        spelling = table.layout.sources[column].unit.lower()
+        known |= {unit: float(mapped) for unit in units.unique() if unit.lower() in ("", spelling)}
+    if mapped == PERCENT:
+        known["%"] = PERCENT
     factors = units.replace_strict(known, default=None, return_dtype=pl.Float64)
     table.forbid(factors.is_null(), column, f"has a unit that this column cannot take. {hint}")
     return numbers * factors
@@ -80,7 +91,7 @@ def _factor(kind: str, unit: str) -> float | None:
 
 
 def _check(table: Table, column: str, values: pl.Series) -> None:
-    kind, ceiling = _kind(column), COLUMNS[sample_column(column)].ceiling
+    kind, ceiling = kind_of(column), COLUMNS[sample_column(column)].ceiling
     lowest, highest = pl.select(pl.lit(values).min().alias("lowest"), pl.lit(values).max()).row(0)
     if lowest is None:
         return
@@ -97,11 +108,8 @@ def _check(table: Table, column: str, values: pl.Series) -> None:
         table.forbid(
             values == highest,
             column,
-            f"is the column's highest value, and too small to be bytes. Write it like {_EXAMPLES[kind]}.",
+            f"is the column's highest value, and too small to be bytes. Write it like {_EXAMPLES[kind]}, "
+            f"or map the column with its unit, as in --column '{column}=HEADER:MiB'.",
         )
     if kind == "kills":
         table.forbid(values.cast(pl.Float64).fill_nan(None) % 1 != 0, column, "is not a whole number.")
-
-
-def _kind(column: str) -> str:
-    return column.rpartition("_")[2]

@@ -1,16 +1,20 @@
 """Read a usage file. All of it is checked before any of it is returned."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import polars as pl
 
 from capacity.errors import UserError
+from capacity.protocol import MAX_NAME_LENGTH
 from capacity.units import MINUTE
 from capacity.usage import parquet_file
 from capacity.usage.assembly import assemble
+from capacity.usage.column_units import PERCENT
 from capacity.usage.columns import NAMES, USE, sample_column
 from capacity.usage.csv_file import read_csv
 from capacity.usage.instances import group_runs
+from capacity.usage.mapping import UNMAPPED, Mapping
 from capacity.usage.names import read_names
 from capacity.usage.quantities import read_quantities
 from capacity.usage.table import Table
@@ -21,37 +25,44 @@ __all__ = ["Usage", "WorkloadUsage", "read_usage"]
 
 # A row may begin before its instance does: exports align their intervals, and clocks differ.
 _EARLY_ROW_SECONDS = 15 * MINUTE
+# Exports repeat a row now and then. Two workloads in one would repeat about half.
+_LEAST_DISTINCT_SHARE = 0.75
 
 
-def read_usage(path: Path) -> Usage:
-    table = _read_table(path)
+def read_usage(path: Path, mapping: Mapping = UNMAPPED, name: str | None = None) -> Usage:
+    """Messages call the file `name`, if its path would mean nothing to their reader."""
+    name = name or str(path)
+    table = _read_table(path, name, mapping)
     if table.cells.is_empty():
-        raise UserError(f"{path} has a header but no rows.")
-    labels = _read_labels(table)
+        raise UserError(f"{name} has a header but no rows.")
+    labels = _read_labels(table, Path(name).stem)
     quantities = {column: values.to_numpy() for column, values in read_quantities(table).items()}
     time = labels["time"].to_numpy()
     workloads = []
-    for (environment, name), groups in group_runs(labels).items():
-        workloads.append(WorkloadUsage(name, environment, assemble(groups, time, quantities)))
-    if not any(sample_column(column) in workload.samples.values for workload in workloads for column in USE):
-        raise UserError(f"{path} has no measurements: cpu_cores and memory_bytes are empty in every row.")
+    for (environment, workload), groups in group_runs(labels).items():
+        workloads.append(WorkloadUsage(workload, environment, assemble(groups, time, quantities)))
+    if not any(sample_column(column) in each.samples.values for each in workloads for column in USE):
+        raise UserError(f"{name} has no measurements: cpu_cores and memory_bytes are empty in every row.")
     _check_starts(table, labels, workloads)
-    return Usage(workloads, table.ignored_columns)
+    _check_one_workload(table, workloads, name)
+    return Usage(workloads, [*table.layout.notes, *_doubts(table, workloads)])
 
 
-def _read_table(path: Path) -> Table:
+def _read_table(path: Path, name: str, mapping: Mapping) -> Table:
     try:
         data = path.read_bytes()
     except OSError as error:
-        raise UserError(f"cannot read {path}: {error.strerror}.") from error
+        raise UserError(f"cannot read {name}: {error.strerror}.") from error
     read = parquet_file.read_parquet if data.startswith(parquet_file.MAGIC) else read_csv
-    return read(data, str(path))
+    return read(data, name, mapping)
 
 
-def _read_labels(table: Table) -> pl.DataFrame:
+def _read_labels(table: Table, default_workload: str) -> pl.DataFrame:
     """The columns that say whose row it is, and of when."""
     names = {column: read_names(table, column) for column in NAMES if column in table.cells}
     labels = pl.DataFrame(names | read_times(table))
+    if "workload" not in labels:
+        labels = labels.with_columns(workload=pl.lit(default_workload[:MAX_NAME_LENGTH]))
     for column in ("workload", "time"):
         table.forbid(labels[column].is_null(), column, f"is no {column}, and every row needs one.")
     return labels
@@ -63,3 +74,21 @@ def _check_starts(table: Table, labels: pl.DataFrame, workloads: list[WorkloadUs
         allowed = max(_EARLY_ROW_SECONDS, *(int(workload.samples.seconds.max()) for workload in workloads))
         too_late = labels["started_at"] - labels["time"] > allowed
         table.forbid(too_late, "started_at", "is after the row's time. Are both columns in the same time zone?")
+
+
+def _check_one_workload(table: Table, workloads: list[WorkloadUsage], name: str) -> None:
+    distinct = sum(len(workload.samples) for workload in workloads)
+    if "workload" not in table.cells and distinct < _LEAST_DISTINCT_SHARE * len(table.cells):
+        raise UserError(
+            f"{name} has several rows for the same time, and no column that says whose they are. "
+            "Map one, as in --column 'workload=HEADER' or --column 'instance=HEADER'."
+        )
+
+
+def _doubts(table: Table, workloads: list[WorkloadUsage]) -> Iterator[str]:
+    if "workload" not in table.cells:
+        yield f"no workload column, so every row belongs to {workloads[0].name!r}"
+    if table.layout.factors.get("cpu_cores") == PERCENT and not any(
+        (workload.samples.column("cpu_cores") > 1).any() for workload in workloads
+    ):
+        yield "CPU is read as percent of one core, and never passes 100. If it is percent of several, use is too low"

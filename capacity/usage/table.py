@@ -7,6 +7,7 @@ from typing import NoReturn
 import polars as pl
 
 from capacity.errors import UserError
+from capacity.usage.header import Layout
 
 # How exports and spreadsheets spell an empty number or time.
 _NOTHING = ["", "-", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n", "<nil>"]
@@ -17,11 +18,12 @@ _SHOWN_CHARACTERS = 60
 class Table:
     cells: pl.DataFrame
     place: Callable[[int], str]  # of a row, such as "usage.csv, line 7"
-    ignored_columns: list[str]
+    layout: Layout
     points_are_decimal: bool = True  # false where the file may come from a locale that writes 1.234 for 1234
 
     def refuse(self, row: int, column: str, cause: str) -> NoReturn:
-        raise UserError(f"{self.place(row)}, column {column}: {_shown(self.cells[column][row])} {cause}")
+        cell = _shown(self.cells[column][row])
+        raise UserError(f"{self.place(row)}, column {self.layout.title(column)}: {cell} {cause}")
 
     def forbid(self, faulty: pl.Series, column: str, cause: str) -> None:
         """Refuse the first faulty row, if there is one."""
@@ -49,6 +51,8 @@ def plain_numbers(cells: pl.Series) -> pl.Series | None:
     if cells.dtype != pl.String and not cells.dtype.is_decimal():
         return None
     numbers = cells.cast(pl.Float64, strict=False)
+    if numbers.null_count() > cells.null_count() and cells.dtype == pl.String:  # perhaps only padded
+        numbers = cells.str.strip_chars().cast(pl.Float64, strict=False)
     return numbers if numbers.null_count() == cells.null_count() else None
 
 

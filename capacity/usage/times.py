@@ -22,7 +22,7 @@ def read_times(table: Table) -> dict[str, pl.Series]:
     dates = _parse_together(table, texts)
     times = {}
     for column, values in numbers.items():
-        times[column] = _seconds(values)
+        times[column] = _seconds(values, table.layout.factors.get(column))
         if column in texts:
             dated = texts[column].replace_strict(dates, default=None, return_dtype=pl.Int64)
             times[column] = times[column].fill_null(dated)
@@ -71,13 +71,15 @@ def _parse_together(table: Table, texts: dict[str, pl.Series]) -> dict[str, int]
         raise
 
 
-def _seconds(numbers: pl.Series) -> pl.Series:
+def _seconds(numbers: pl.Series, ticks_per_second: float | None) -> pl.Series:
     if numbers.dtype.is_float():
         numbers = numbers.fill_nan(None).floor()
     # What no integer can hold stays out of range, to be refused with the rest.
     whole = numbers.cast(pl.Int64, strict=False)
     if whole.null_count() > numbers.null_count():
         whole = whole.set(whole.is_null() & numbers.is_not_null(), -1)
+    if ticks_per_second:
+        return whole // int(ticks_per_second)
     if (whole > LATEST).any():
         for ticks in _TICKS_PER_SECOND:
             whole = (whole // ticks).zip_with((whole // ticks).is_between(EARLIEST, LATEST).fill_null(False), whole)
@@ -85,8 +87,9 @@ def _seconds(numbers: pl.Series) -> pl.Series:
 
 
 def _check_range(table: Table, column: str, seconds: pl.Series) -> None:
+    hint = "Write Unix seconds, or a date like 2026-03-04T15:00:00Z."
+    if unit := table.layout.sources[column].unit:
+        hint = f"Is it really in {unit}? Without a unit, it is told from the number's size."
     table.forbid(
-        ~seconds.is_between(EARLIEST, LATEST),
-        column,
-        "is not a time between the years 2000 and 2100. Write Unix seconds, or a date like 2026-03-04T15:00:00Z.",
+        ~seconds.is_between(EARLIEST, LATEST), column, f"is not a time between the years 2000 and 2100. {hint}"
     )

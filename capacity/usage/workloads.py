@@ -23,7 +23,7 @@ class WorkloadUsage(NamedTuple):
 @dataclass(frozen=True)
 class Usage:
     workloads: Sequence[WorkloadUsage]  # never empty
-    ignored_columns: Sequence[str] = ()
+    remarks: Sequence[str] = ()  # of the reader
 
     def __len__(self) -> int:
         return len(self.workloads)
@@ -50,8 +50,7 @@ class Usage:
 
     def notes(self) -> Iterator[str]:
         """What may be a slip, though the file is valid. Show them to whoever gave the file."""
-        if self.ignored_columns:
-            yield f"ignoring unknown columns: {', '.join(map(repr, self.ignored_columns))}"
+        yield from self.remarks
         names = {"workloads": {each.name for each in self}, "environments": {each.environment or "" for each in self}}
         for kind, spellings in names.items():
             first: dict[str, str] = {}

@@ -5,7 +5,6 @@ The file is CSV or Parquet with the columns workload, time, and cpu_cores or mem
 """
 
 import io
-import math
 import os
 import sys
 from argparse import ArgumentParser, Namespace
@@ -14,10 +13,10 @@ from pathlib import Path
 from capacity.errors import UserError
 from capacity.sizing.advice import Context
 from capacity.units import MIB, parse_bytes
+from capacity.usage.options import add_file_arguments, read_file
 from capacity.usage.output.hcl import resources_block
 from capacity.usage.output.records import print_csv, print_json
 from capacity.usage.output.text import label
-from capacity.usage.read import read_usage
 from capacity.usage.recommend import Recommendation, recommend
 
 EXAMPLES = """examples:
@@ -26,7 +25,6 @@ EXAMPLES = """examples:
   trimtab recommend usage.csv --format hcl --mhz-per-core 2600
   trimtab recommend usage.csv --format json | jq '.[] | select(.findings != [])'
 """
-_LEAST_MHZ_PER_CORE = 100
 _BROKEN_PIPE_STATUS = 141  # as a shell reports SIGPIPE
 
 
@@ -40,19 +38,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--node-memory", metavar="SIZE", help="memory of the largest node, to flag what cannot fit")
     parser.add_argument("--format", choices=("table", "json", "csv", "hcl"), default="table", help="default: table")
-    parser.add_argument(
-        "--mhz-per-core",
-        type=float,
-        metavar="MHZ",
-        help="for hcl: a node's cpu.totalcompute divided by its cpu.numcores, since Nomad counts cpu in MHz",
-    )
+    add_file_arguments(parser)
 
 
 def run(arguments: Namespace) -> None:
     node_memory_bytes = _node_memory(arguments.node_memory)
-    if arguments.mhz_per_core is not None and not _LEAST_MHZ_PER_CORE <= arguments.mhz_per_core < math.inf:
-        raise UserError(f"--mhz-per-core {arguments.mhz_per_core:g} is not a clock speed in MHz. Write it like 2600.")
-    usage = read_usage(arguments.file)
+    usage = read_file(arguments)
     for note in usage.notes():
         _note(note)
     if isinstance(sys.stdout, io.TextIOWrapper):

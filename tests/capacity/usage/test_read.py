@@ -60,7 +60,7 @@ def test_shifting_moves_times_and_starts_together(read):
 
 
 def test_unknown_columns_are_reported(read):
-    assert read(rows([0], memory_limit=GIB)).ignored_columns == ["memory_limit"]
+    assert list(read(rows([0], memory_limit=GIB)).notes()) == ["ignoring unknown columns: 'memory_limit'"]
 
 
 def test_names_that_differ_only_in_case_stay_apart_with_a_note(read):
