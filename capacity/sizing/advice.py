@@ -42,6 +42,8 @@ class Context:
     ask: Ask | None = None  # the ask in force, where it is known better than history knows it
     policy: PolicyName = "balanced"
     tuning: Tuning = Tuning()
+    heap_bytes: int | None = None  # the most that its runtime is set to take for a heap, such as a JVM's -Xmx
+    scaling_target_ratio: float | None = None  # the share of its CPU ask at which an autoscaler adds a replica
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from capacity.sizing.kills import find_kills
 from capacity.sizing.leak import find_leak
 from capacity.sizing.maturity import maturity_after, observed_seconds
 from capacity.sizing.memory import NEAR_LIMIT_SHARE, MemoryEvidence, size_memory
+from capacity.sizing.policies import POLICIES
 from capacity.sizing.record import WINDOW_DAYS, Record
 from capacity.sizing.replicas import find_uneven_replicas
 from capacity.sizing.settling import Number
@@ -20,8 +21,9 @@ from capacity.units import DAY, format_bytes, format_duration
 def advise(digests: Sequence[Digest], context: Context) -> Advice:
     """The digests may come in any order, and a day may have several."""
     if not digests:
-        return Advice("waiting", 0, context.ask or Ask(), Use(), findings=[_too_little_history(0)])
-    record = Record(digests)
+        nothing = [_too_little_history(0)]
+        return Advice("waiting", 0, context.ask or Ask(), Use(), startup_unbounded=True, findings=nothing)
+    record = Record(digests, POLICIES[context.policy].window_days)
     ask = context.ask or record.latest_ask()
     # Old history still bounds the limit, but it is no ground for a shrink today.
     lately = record.hours[record.hours["until"] > context.now - WINDOW_DAYS * DAY]
@@ -31,18 +33,19 @@ def advise(digests: Sequence[Digest], context: Context) -> Advice:
     # A resource that was measured for less time than the other does not borrow its maturity.
     shrink_cpu, shrink_memory = (maturity_after(own) == maturity != "waiting" for own in (cpu_seconds, memory_seconds))
 
-    starts = learn_starts(record)
+    starts = learn_starts(record, context.tuning.startup_seconds)
     steady = Steady(record, starts, young_workload=maturity == "waiting")
     kills, leak, throttling = find_kills(record), find_leak(record), find_throttling(steady)
     memory = MemoryEvidence(steady, starts, kills, leaking=leak is not None)
-    numbers = size_cpu(steady, starts, throttling, ask, may_shrink=shrink_cpu)
-    numbers |= size_memory(memory, ask, oversubscription=context.oversubscription, may_shrink=shrink_memory)
+    numbers = size_cpu(steady, starts, throttling, ask, context, may_shrink=shrink_cpu)
+    numbers |= size_memory(memory, ask, context, may_shrink=shrink_memory)
 
     findings = [
         kills.finding(context.now) if kills and kills.recent else None,
         leak.finding(ask.memory_limit_bytes) if leak else None,
         throttling.finding() if throttling else None,
         *_memory_findings(memory, numbers, ask, context),
+        _over_ceiling(numbers),
         find_uneven_replicas(record),
         None if starts.seen else _startup_unseen(memory.lifetime_peak_bytes),
         None if maturity == "ready" else _too_little_history(history_seconds),
@@ -58,6 +61,7 @@ def advise(digests: Sequence[Digest], context: Context) -> Advice:
         memory_bytes=int(amounts.get("memory_bytes", 0)) or None,
         memory_max_bytes=int(amounts.get("memory_max_bytes", 0)) or None,
         startup=starts.startup,
+        startup_unbounded=not starts.seen and not memory.lifetime_peak_bytes,
         findings=[finding for finding in findings if finding],
         reasons={name: number.reason for name, number in numbers.items()},
     )
@@ -82,6 +86,12 @@ def _memory_findings(
             "too_big_for_node",
             f"It needs {format_bytes(needed)}, and the largest node has {format_bytes(context.node_memory_bytes)}.",
         )
+
+
+def _over_ceiling(numbers: dict[str, Number]) -> Finding | None:
+    # A limit comes after its reservation, and has the more to say.
+    notes = {name.startswith("cpu"): number.over_ceiling for name, number in numbers.items() if number.over_ceiling}
+    return Finding("over_ceiling", " ".join(notes.values())) if notes else None
 
 
 def _startup_unseen(lifetime_peak_bytes: float) -> Finding:

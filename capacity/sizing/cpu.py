@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from capacity.sizing.advice import Ask, Finding
-from capacity.sizing.settling import CORES, Need, Number
+from capacity.sizing.advice import Ask, Context, Finding
+from capacity.sizing.policies import POLICIES
+from capacity.sizing.settling import CORES, Bounds, Need, Number
 from capacity.sizing.startup import Starts
 from capacity.sizing.steady import Level, Steady
 from capacity.sizing.tables import BUCKET_RATIO, Histogram, Mask, highest
 from capacity.units import format_duration
 
-QUANTILE = 0.96  # the busiest hour of a day may burst above the guarantee
 CAP_MARGIN = 1.25
 THROTTLED_CAP_FACTOR = 1.5
 THROTTLED_SHARE = 0.01  # of the time, before throttling counts
@@ -51,42 +51,55 @@ def _throttling(steady: Steady, phase: Mask, in_steady_state: bool) -> Throttlin
 
 
 def size_cpu(
-    steady: Steady, starts: Starts, throttling: Throttling | None, ask: Ask, *, may_shrink: bool
+    steady: Steady, starts: Starts, throttling: Throttling | None, ask: Ask, context: Context, *, may_shrink: bool
 ) -> dict[str, Number]:
-    level = steady.level(Histogram.CPU, QUANTILE)
+    quantile = POLICIES[context.policy].cpu_quantile
+    level = steady.level(Histogram.CPU, quantile)
     if level is None:
         return {}
     numbers = {}
-    reservation = CORES.settle(_reservation(level, throttling), ask.cpu_cores)
+    bounds = Bounds(context.tuning.cpu_floor_cores, context.tuning.cpu_ceiling_cores)
+    need = _reservation(level, quantile, throttling, context.scaling_target_ratio)
+    reservation = CORES.settle(need, ask.cpu_cores, bounds)
     if may_shrink or (steady.settled and ask.cpu_cores and reservation.amount > ask.cpu_cores):
         numbers["cpu_cores"] = reservation
     if ask.cpu_limit_cores:
         reserved = reservation.amount if numbers else 0
-        cap = _cap(steady, starts, throttling, ask.cpu_limit_cores, reserved)
+        cap = CORES.settle(
+            _cap(steady, starts, throttling), ask.cpu_limit_cores, bounds, hold=_cap_hold(steady, starts)
+        )
+        if cap.amount < reserved:
+            cap = cap._replace(amount=reserved, reason="A cap cannot lie below the reservation.")
         if may_shrink or ((throttling or numbers) and cap.amount > ask.cpu_limit_cores):
             numbers["cpu_limit_cores"] = cap
     return numbers
 
 
-def _reservation(level: Level, throttling: Throttling | None) -> Need:
-    amount, reason = level.amount, f"{QUANTILE:.0%} of {level.source} is at or under {CORES.describe(level.amount)}."
+def _reservation(level: Level, quantile: float, throttling: Throttling | None, target_ratio: float | None) -> Need:
+    amount, reason = level.amount, f"{quantile:.0%} of {level.source} is at or under {CORES.describe(level.amount)}."
     if throttling and throttling.in_steady_state:
         amount *= 1 + throttling.ratio
         reason += f" Throttling hid more, so {throttling.ratio:.0%} is added."
+    keep = 0.0
+    if target_ratio:
+        # An autoscaler holds use near its target whatever the ask is, so raising the ask to this would never end.
+        keep = amount / target_ratio
+        reason += f" It scales out at {target_ratio:.0%} of its ask, which is not cut below {CORES.describe(keep)}."
     # There is no margin to give away: an ask that is short by more than the histogram's precision does not stay.
-    return Need(amount, reason, amount / BUCKET_RATIO)
+    return Need(amount, reason, amount / BUCKET_RATIO, keep=keep)
 
 
-def _cap(steady: Steady, starts: Starts, throttling: Throttling | None, asked: float, reserved: float) -> Number:
-    slices = steady.record.slices
-    peak = max(highest(slices["cpu_peak_cores"]), starts.last_cpu_cores)
-    need = Need(CAP_MARGIN * peak, f"Its highest burst, starts included, was {CORES.describe(peak)}.", peak)
-    if throttling and THROTTLED_CAP_FACTOR * throttling.cap_cores > need.amount:
+def _cap(steady: Steady, starts: Starts, throttling: Throttling | None) -> Need:
+    peak = max(steady.record.cpu_peak_cores(), starts.last_cpu_cores)
+    amount, reason = CAP_MARGIN * peak, f"Its highest burst, starts included, was {CORES.describe(peak)}."
+    if throttling and THROTTLED_CAP_FACTOR * throttling.cap_cores > amount:
+        amount = THROTTLED_CAP_FACTOR * throttling.cap_cores
         reason = f"It was throttled at {CORES.describe(throttling.cap_cores)}, so it gets half as much again."
-        need = Need(THROTTLED_CAP_FACTOR * throttling.cap_cores, reason, peak)
-    hold = None
+    return Need(amount, reason, least=peak, peak=peak)
+
+
+def _cap_hold(steady: Steady, starts: Starts) -> str | None:
+    slices = steady.record.slices
     if slices["watched_seconds"][steady.recent].sum() < slices["seconds"][steady.recent].sum() / 2:
-        hold = "because this history holds means, which hide short bursts"
-    elif not starts.seen:
-        hold = "until a start has been seen"
-    return CORES.settle(need._replace(least=max(need.least, reserved)), asked, hold=hold)
+        return "because this history holds means, which hide short bursts"
+    return None if starts.seen else "until a start has been seen"

@@ -34,10 +34,10 @@ class Kills(NamedTuple):
 
 
 def find_kills(record: Record) -> Kills | None:
-    killed = record.hours["oom_kills"] > 0
+    killed = record.peak_hours["oom_kills"] > 0
     if not killed.any():
         return None
-    hours = record.hours[killed]
+    hours = record.peak_hours[killed]
     # Overlapping imports report the same hour twice.
     total = int(np.maximum.reduceat(hours["oom_kills"], first_of_each(hours["since"] // HOUR)).sum())
     at_bytes = hours["killed_at_bytes"]

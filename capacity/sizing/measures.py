@@ -9,7 +9,7 @@ from capacity.units import HOUR
 THROTTLED_FROM_RATIO = 0.1  # nearly every capped task loses a few periods; that is not being held back
 START_SEEN_WITHIN_SECONDS = 30
 
-SUMS = {"seconds", "watched_seconds", "throttled_seconds", "oom_kills"}
+SUMS = {"seconds", "watched_seconds", "scraped_seconds", "throttled_seconds", "oom_kills"}
 MINIMA = {"since", "floor_bytes"}
 # Weighted by time and kept to this precision. Whatever is not named in these three is a maximum.
 MEANS = {
@@ -38,7 +38,7 @@ def measure_rows(samples: Samples, age_seconds: Floats) -> dict[str, Floats]:
     start_window = np.clip(seconds, START_SEEN_WITHIN_SECONDS, BAND_AGES_SECONDS[-1] - 1)
     measures: dict[str, Floats | Ints | None] = {
         "seconds": seconds,
-        "row_seconds": seconds,
+        "scraped_seconds": seconds * (samples.values["scraped"] > 0) if "scraped" in samples.values else None,
         "since": samples.time,
         "until": samples.time + shown_seconds,
         "age_until_seconds": age_seconds + shown_seconds,

@@ -7,37 +7,48 @@ import numpy as np
 from capacity.sizing import tables
 from capacity.sizing.advice import Ask, Use
 from capacity.sizing.digest import Declared, Digest
+from capacity.sizing.policies import POLICIES
 from capacity.sizing.tables import Table, highest
 from capacity.units import DAY
 
-WINDOW_DAYS = 90  # a quarter, so that month-end and quarter-end peaks count
+WINDOW_DAYS = POLICIES["balanced"].window_days
 
 
 class Record:
-    """The window ends at the last day that has data, so a workload that pauses does not lose its peaks."""
+    """The window ends at the last day that has data, so a workload that pauses does not lose its peaks.
 
-    def __init__(self, digests: Sequence[Digest]) -> None:
+    A policy's window only decides which peaks and kills count, so that all policies judge the same steady state.
+    """
+
+    def __init__(self, digests: Sequence[Digest], peak_days: int = WINDOW_DAYS) -> None:
         # Sorted by content too, so that the order given never matters and a repeated import counts once.
         unique = {(digest.day, digest.hours, digest.runs, digest.slices, digest.cells): digest for digest in digests}
         self.digests = [unique[key] for key in sorted(unique)]
-        window = [digest for digest in self.digests if digest.day >= self.digests[-1].day - WINDOW_DAYS]
+        window, peak_window = self._last(WINDOW_DAYS), self._last(peak_days)
 
         self.slices = _join(tables.SLICE, (digest.slices for digest in window))
         self.cells = _join(tables.CELL, (digest.cells for digest in window))
         self.runs = _join(tables.RUN, (digest.runs for digest in window))
         self.starts = _join(tables.START_POINT, (digest.starts for digest in self.digests))
-        hours = _join(tables.HOUR_ROW, (digest.hours for digest in window))
-        self.hours = hours if len({digest.day for digest in window}) == len(window) else _in_order(hours)
+        self.hours = _hours(window)
+        self.peak_hours = self.hours if len(peak_window) == len(window) else _hours(peak_window)
         self.last_seen = int(self.hours["until"].max())
-        self.memory_peak_bytes = highest(self.slices["memory_peak_bytes"])
+        self.memory_peak_bytes = highest(self.peak_hours["memory_peak_bytes"])
 
         slice_counts = np.array([len(digest.slices) // tables.SLICE.itemsize for digest in window])
         cell_counts = [len(digest.cells) // tables.CELL.itemsize for digest in window]
         self.slice_of_cell = np.repeat(np.cumsum(slice_counts) - slice_counts, cell_counts) + self.cells["slice"]
 
+    def _last(self, days: int) -> list[Digest]:
+        first_day = self.digests[-1].day - days
+        return [digest for digest in self.digests if digest.day >= first_day]
+
     def slices_from(self, day: int) -> Table:
         """Also those before the window."""
         return _join(tables.SLICE, (digest.slices for digest in self.digests if digest.day >= day))
+
+    def cpu_peak_cores(self) -> float:
+        return highest(self.slices_from(int(self.peak_hours["since"][0]) // DAY)["cpu_peak_cores"])
 
     def name(self, identifier: int) -> str:
         return next((digest.names[identifier] for digest in self.digests if identifier in digest.names), "unknown")
@@ -70,7 +81,10 @@ def _join(layout: np.dtype[np.void], packed: Iterable[bytes]) -> Table:
     return np.frombuffer(b"".join(packed), layout)
 
 
-def _in_order(hours: Table) -> Table:
+def _hours(digests: list[Digest]) -> Table:
+    hours = _join(tables.HOUR_ROW, (digest.hours for digest in digests))
+    if len({digest.day for digest in digests}) == len(digests):
+        return hours
     return hours[np.argsort(hours["since"], kind="stable")]
 
 

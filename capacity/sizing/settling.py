@@ -8,17 +8,26 @@ from typing import NamedTuple
 from capacity.units import MIB, format_bytes, format_cores
 
 TOLERANCE = 0.1  # a smaller change is not worth a rollout
+PEAK_MARGIN = 1.03  # the least room above a peak, since samples miss its very top
 
 
 class Need(NamedTuple):
     amount: float
     reason: str
     least: float = 0  # anything lower is unsafe, however close
+    peak: float = 0  # of a limit: what no ceiling may cut into
+    keep: float = 0  # an ask is not lowered below this, but is not raised to it either
 
 
 class Number(NamedTuple):
     amount: float
     reason: str
+    over_ceiling: str | None = None  # says so, where the need is above the operator's ceiling
+
+
+class Bounds(NamedTuple):
+    floor: float | None = None
+    ceiling: float | None = None
 
 
 @dataclass(frozen=True)
@@ -26,15 +35,39 @@ class Scale:
     round_up: Callable[[float], float]
     describe: Callable[[float], str]
 
-    def settle(self, need: Need, asked: float | None, *, hold: str | None = None) -> Number:
-        """`hold` is why the ask may not be lowered. No need depends on the ask, so applying this changes nothing."""
+    def settle(self, need: Need, asked: float | None, bounds: Bounds, *, hold: str | None = None) -> Number:
+        """`hold` is why the ask may not be lowered. Given its own answer as the ask, it gives the same answer."""
         amount = self.round_up(max(need.amount, need.least))
-        if asked and asked != amount and asked >= need.least:
-            if abs(amount - asked) <= TOLERANCE * asked:
-                return Number(asked, f"{need.reason} The ask is within {TOLERANCE:.0%} of that, so it stays.")
-            if hold and asked > amount:
-                return Number(asked, f"{need.reason} That is {self.describe(amount)}, but the ask stays {hold}.")
-        return Number(amount, need.reason)
+        if need.keep > amount:
+            amount = max(amount, min(self.round_up(need.keep), asked or math.inf))
+        number, top = self._bounded(Number(amount, need.reason), need.peak, asked, bounds)
+        if asked and asked != number.amount and asked >= max(min(need.least, top), bounds.floor or 0):
+            if abs(number.amount - asked) <= TOLERANCE * asked and asked <= top:
+                stays = f"The ask is within {TOLERANCE:.0%} of that, so it stays."
+                return Number(asked, f"{number.reason} {stays}", number.over_ceiling)
+            if hold and asked > number.amount:
+                stays = f"That is {self.describe(number.amount)}, but the ask stays {hold}."
+                return Number(asked, f"{number.reason} {stays}", number.over_ceiling)
+        return number
+
+    def lowest_limit(self, peak: float, asked: float | None) -> float:
+        """A limit in force that covers the peak will do. A new one needs room above it."""
+        roomy = self.round_up(PEAK_MARGIN * peak)
+        return asked if asked and peak <= asked < roomy else roomy
+
+    def _bounded(self, number: Number, peak: float, asked: float | None, bounds: Bounds) -> tuple[Number, float]:
+        """Also the most that the number may be. A floor outranks a ceiling, and so does a peak."""
+        floor, ceiling = bounds.floor or 0, bounds.ceiling or math.inf
+        top = max(ceiling, floor, self.lowest_limit(peak, asked) if peak and bounds.ceiling else 0)
+        if floor <= number.amount <= ceiling:
+            return number, top
+        needs = f"It needs {self.describe(number.amount)}"
+        if number.amount < floor:
+            return Number(floor, f"{number.reason} {needs}, and its floor is {self.describe(floor)}."), top
+        note = f"{needs}, so its ceiling of {self.describe(ceiling)} is too low."
+        if top > max(ceiling, floor):
+            note += f" The limit passes the ceiling, since it must cover the peak of {self.describe(peak)}."
+        return Number(min(number.amount, top), f"{number.reason} {note}", note), top
 
 
 def _round_bytes(amount: float) -> float:

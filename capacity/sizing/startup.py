@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from statistics import median
 from typing import NamedTuple
@@ -69,7 +69,25 @@ def latest_starts(points: Table) -> Iterator[Start]:
             yield Start(run, version, started_at, [Point(band, *use) for _, _, _, band, _, *use in rows])
 
 
-def learn_starts(record: Record) -> Starts:
+def learn_starts(record: Record, told_seconds: int | None = None) -> Starts:
+    learned = _learn(record)
+    return learned if told_seconds is None else _as_told(record, learned, told_seconds)
+
+
+def _as_told(record: Record, learned: Starts, seconds: int) -> Starts:
+    """The length decides what is steady state. It takes no peak off the record."""
+    bands = min(int(BAND_AGES_SECONDS.searchsorted(seconds)), GROWN_BAND)
+    within = record.starts[record.starts["band"] < bands]
+    within = within[within["started_at"] >= min(record.hours["since"][0], within["started_at"].max(initial=0))]
+    cpu_cores, memory_bytes = highest(within["cpu_high_cores"]), highest(within["memory_peak_bytes"])
+    startup = Startup(seconds, round(cpu_cores, 3) or None, math.ceil(memory_bytes) or None) if seconds else None
+    spike_bytes = learned.startup.memory_bytes or 0 if learned.startup else 0
+    return replace(
+        learned, startup=startup, startup_bands=bands, last_memory_bytes=max(learned.last_memory_bytes, spike_bytes)
+    )
+
+
+def _learn(record: Record) -> Starts:
     starts = list(islice(latest_starts(record.starts), STARTS_JUDGED)) if len(record.starts) else []
     if not starts:
         return Starts()

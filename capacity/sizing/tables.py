@@ -58,7 +58,7 @@ SLICE = np.dtype(
         ("until", "<i8"),
         ("seconds", "<f4"),
         ("watched_seconds", "<f4"),
-        ("row_seconds", "<f4"),
+        ("scraped_seconds", "<f4"),
         ("cpu_cores", "<f4"),
         ("cpu_high_cores", "<f8"),
         ("cpu_peak_cores", "<f8"),
