@@ -86,6 +86,7 @@ INSTALLED_APPS = [
     "capacity.fleet",
     "capacity.history",
     "capacity.recommendations",
+    "capacity.uploads",
     "enforcement.changes",
 ]
 # Takes a node and its outcomes, and gives its orders and how soon it should report again.
@@ -178,6 +179,7 @@ SPECTACULAR_SETTINGS = {
     "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
     "ENUM_NAME_OVERRIDES": {
         "ChangeState": "enforcement.changes.models.State",
+        "ImportState": "capacity.uploads.models.State",
         "StepState": "enforcement.changes.models.StepState",
     },
 }
@@ -199,6 +201,7 @@ CELERY_BEAT_SCHEDULE = {
         "capacity.history.tasks.compact": min(30, COMPACT_SECONDS),
         "capacity.history.tasks.summarise": min(30, COMPACT_SECONDS),
         "capacity.recommendations.tasks.refresh": min(15, COMPACT_SECONDS),
+        "capacity.uploads.tasks.import_next": 10,
         "capacity.fleet.tasks.retire": 60,
         "capacity.history.tasks.expire": 600,
         "capacity.accounts.tasks.forget_expired": 3600,

@@ -11,11 +11,13 @@ urlpatterns = [
     path("api/v1/", include("capacity.fleet.api")),
     path("api/v1/", include("capacity.history.api")),
     path("api/v1/", include("capacity.accounts.api")),
+    path("api/v1/", include("capacity.uploads.api")),
     path("api/v1/", include("enforcement.changes.api")),
     path("", include("capacity.history.agent_api")),
     path("", include("capacity.accounts.urls")),
     path("", include("capacity.recommendations.urls")),
     path("", include("capacity.fleet.urls")),
     path("", include("capacity.history.urls")),
+    path("", include("capacity.uploads.urls")),
     path("", include("enforcement.changes.urls")),
 ]

@@ -21,7 +21,7 @@ from capacity.usage.table import Table
 from capacity.usage.times import read_times
 from capacity.usage.workloads import Usage, WorkloadUsage
 
-__all__ = ["Usage", "WorkloadUsage", "read_usage"]
+__all__ = ["Usage", "WorkloadUsage", "parse_usage", "read_usage"]
 
 # A row may begin before its instance does: exports align their intervals, and clocks differ.
 _EARLY_ROW_SECONDS = 15 * MINUTE
@@ -29,10 +29,16 @@ _EARLY_ROW_SECONDS = 15 * MINUTE
 _LEAST_DISTINCT_SHARE = 0.75
 
 
-def read_usage(path: Path, mapping: Mapping = UNMAPPED, name: str | None = None) -> Usage:
-    """Messages call the file `name`, if its path would mean nothing to their reader."""
-    name = name or str(path)
-    table = _read_table(path, name, mapping)
+def read_usage(path: Path, mapping: Mapping = UNMAPPED) -> Usage:
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise UserError(f"cannot read {path}: {error.strerror}.") from error
+    return parse_usage(data, str(path), mapping)
+
+
+def parse_usage(data: bytes, name: str, mapping: Mapping) -> Usage:
+    table = (parquet_file.read_parquet if data.startswith(parquet_file.MAGIC) else read_csv)(data, name, mapping)
     if table.cells.is_empty():
         raise UserError(f"{name} has a header but no rows.")
     labels = _read_labels(table, Path(name).stem)
@@ -46,15 +52,6 @@ def read_usage(path: Path, mapping: Mapping = UNMAPPED, name: str | None = None)
     _check_starts(table, labels, workloads)
     _check_one_workload(table, workloads, name)
     return Usage(workloads, [*table.layout.notes, *_doubts(table, workloads)])
-
-
-def _read_table(path: Path, name: str, mapping: Mapping) -> Table:
-    try:
-        data = path.read_bytes()
-    except OSError as error:
-        raise UserError(f"cannot read {name}: {error.strerror}.") from error
-    read = parquet_file.read_parquet if data.startswith(parquet_file.MAGIC) else read_csv
-    return read(data, name, mapping)
 
 
 def _read_labels(table: Table, default_workload: str) -> pl.DataFrame:

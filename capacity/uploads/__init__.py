@@ -1,0 +1,1 @@
+"""Usage files that arrive over HTTP, and are imported in the background."""
