@@ -9,9 +9,10 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+from typing import get_args
 
 from capacity.errors import UserError
-from capacity.sizing.advice import Context
+from capacity.sizing.advice import Context, PolicyName
 from capacity.units import MIB, parse_bytes
 from capacity.usage.options import add_file_arguments, read_file
 from capacity.usage.output.hcl import resources_block
@@ -22,6 +23,8 @@ from capacity.usage.recommend import Recommendation, recommend
 EXAMPLES = """examples:
   trimtab recommend usage.csv
   trimtab recommend usage.parquet --oversubscription --node-memory 64GiB
+  trimtab recommend usage.csv --policy cautious --explain
+  trimtab recommend export.csv --column time=Date --column workload=app --column memory_bytes=rss:MiB
   trimtab recommend usage.csv --format hcl --mhz-per-core 2600
   trimtab recommend usage.csv --format json | jq '.[] | select(.findings != [])'
 """
@@ -37,20 +40,28 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="advise a memory reservation and a higher limit; only if the scheduler has oversubscription on",
     )
     parser.add_argument("--node-memory", metavar="SIZE", help="memory of the largest node, to flag what cannot fit")
+    parser.add_argument(
+        "--policy", choices=get_args(PolicyName), default="balanced", help="how much headroom (default: %(default)s)"
+    )
+    parser.add_argument(
+        "--explain", action="store_true", help="give each number's reason, and how last week's advice would have fared"
+    )
     parser.add_argument("--format", choices=("table", "json", "csv", "hcl"), default="table", help="default: table")
     add_file_arguments(parser)
 
 
 def run(arguments: Namespace) -> None:
     node_memory_bytes = _node_memory(arguments.node_memory)
+    if arguments.explain and arguments.format not in ("table", "json"):
+        raise UserError(f"--explain has no place in {arguments.format}. Use it with --format table or json.")
     usage = read_file(arguments)
     for note in usage.notes():
         _note(note)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name need not fit the locale
-    context = Context(usage.last_time, arguments.oversubscription, node_memory_bytes)
+    context = Context(usage.last_time, arguments.oversubscription, node_memory_bytes, policy=arguments.policy)
     try:
-        _print(recommend(usage, context), arguments)
+        _print(recommend(usage, context, with_replay=arguments.explain), arguments)
         sys.stdout.flush()
     except BrokenPipeError:
         # Python flushes once more as it exits, and would complain there.
@@ -70,7 +81,7 @@ def _node_memory(text: str | None) -> int | None:
 def _print(recommendations: list[Recommendation], arguments: Namespace) -> None:
     match arguments.format:
         case "json":
-            print_json(recommendations, sys.stdout)
+            print_json(recommendations, sys.stdout, explain=arguments.explain)
         case "csv":
             print_csv(recommendations, sys.stdout)
         case "hcl":
@@ -78,7 +89,7 @@ def _print(recommendations: list[Recommendation], arguments: Namespace) -> None:
         case _:
             from capacity.usage.output.terminal import print_table  # the other formats need not wait for rich
 
-            print_table(recommendations, sys.stdout)
+            print_table(recommendations, sys.stdout, explain=arguments.explain)
 
 
 def _print_hcl(recommendations: list[Recommendation], mhz_per_core: float | None) -> None:

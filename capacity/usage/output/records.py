@@ -8,8 +8,8 @@ from capacity.sheets import write_csv
 from capacity.usage.recommend import Recommendation
 
 
-def print_json(recommendations: list[Recommendation], out: TextIO) -> None:
-    out.write(json.dumps([_record(each) for each in recommendations], indent=2, allow_nan=False) + "\n")
+def print_json(recommendations: list[Recommendation], out: TextIO, *, explain: bool = False) -> None:
+    out.write(json.dumps([_record(each, explain) for each in recommendations], indent=2, allow_nan=False) + "\n")
 
 
 def print_csv(recommendations: list[Recommendation], out: TextIO) -> None:
@@ -17,8 +17,8 @@ def print_csv(recommendations: list[Recommendation], out: TextIO) -> None:
     write_csv(out, rows[0], (row.values() for row in rows))
 
 
-def _record(recommendation: Recommendation) -> dict[str, Any]:
-    workload, environment, instances, advice = recommendation
+def _record(recommendation: Recommendation, explain: bool) -> dict[str, Any]:
+    workload, environment, instances, advice, replay = recommendation
     return {
         "workload": workload,
         "environment": environment,
@@ -26,11 +26,12 @@ def _record(recommendation: Recommendation) -> dict[str, Any]:
         **asdict(advice),
         "findings": [finding.code for finding in advice.findings],
         "finding_messages": {finding.code: finding.message for finding in advice.findings},
+        **({"replay": replay and asdict(replay)} if explain else {}),
     }
 
 
 def _row(recommendation: Recommendation) -> dict[str, object]:
-    workload, environment, instances, advice = recommendation
+    workload, environment, instances, advice, _ = recommendation
     startup = advice.startup
     return {
         "workload": workload,

@@ -14,6 +14,12 @@ from capacity.usage.output.text import label, printable
 from capacity.usage.recommend import Recommendation
 
 _NUMBER_HEADINGS = ("Ask", "Advice", "Change", "Startup")
+_REASON_TITLES = {
+    "cpu_cores": "CPU",
+    "cpu_limit_cores": "CPU limit",
+    "memory_bytes": "Memory",
+    "memory_max_bytes": "Memory limit",
+}
 _LEAST_WIDTH, _UNBOUNDED_WIDTH = 80, 10_000
 
 
@@ -27,13 +33,14 @@ class _Line(NamedTuple):
     startup: float | None = None
 
 
-def print_table(recommendations: list[Recommendation], out: TextIO) -> None:
+def print_table(recommendations: list[Recommendation], out: TextIO, *, explain: bool = False) -> None:
     # Names are data, so nothing is read as markup. A file or a pipe has no width to wrap at.
     console = Console(file=out, markup=False, emoji=False, highlight=False)
     console.width = max(console.width, _LEAST_WIDTH) if console.is_terminal else _UNBOUNDED_WIDTH
     with console.capture() as captured:
         console.print(_table(recommendations))
-        for paragraph in (_findings(recommendations), _totals(recommendations)):
+        details = map(_explanation, recommendations) if explain else [_findings(recommendations)]
+        for paragraph in (*details, _totals(recommendations)):
             if paragraph:
                 console.print("", *paragraph, sep="\n", soft_wrap=True)
     out.writelines(line.rstrip() + "\n" for line in captured.get().splitlines())
@@ -84,7 +91,7 @@ def _change(ask: float, advised: float, show: Callable[[float], str]) -> str:
 
 def _notes(recommendation: Recommendation) -> list[str]:
     advice = recommendation.advice
-    notes = [finding.code.replace("_", " ") for finding in advice.findings]
+    notes = [_in_words(finding.code) for finding in advice.findings]
     if advice.maturity == "provisional":
         notes.append("provisional")
     if advice.startup:
@@ -100,6 +107,19 @@ def _findings(recommendations: list[Recommendation]) -> list[str]:
         for each in recommendations
         for finding in each.advice.findings
     ]
+
+
+def _explanation(recommendation: Recommendation) -> list[str]:
+    advice, replay = recommendation.advice, recommendation.replay
+    parts = [(_REASON_TITLES.get(name, _in_words(name).capitalize()), text) for name, text in advice.reasons.items()]
+    parts += [(_in_words(finding.code).capitalize(), finding.message) for finding in advice.findings]
+    parts.append(("Replay", replay.summary if replay else "None yet. It needs advice from a week ago, and use since."))
+    title = label(recommendation.workload, recommendation.environment)
+    return [title, *(f"  {name}: {printable(text)}" for name, text in parts)]
+
+
+def _in_words(code: str) -> str:
+    return code.replace("_", " ")
 
 
 def _totals(recommendations: list[Recommendation]) -> list[str]:
