@@ -12,7 +12,7 @@ _BYTE_UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12, "ki": KIB
 
 
 def parse_bytes(text: str) -> int:
-    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?((?:[kmgt]i?)?)b?", text.strip().lower())
+    match = re.fullmatch(r"(\d{1,20}(?:\.\d+)?) ?((?:[kmgt]i?)?)b?", text.strip().lower())
     if not match:
         raise UserError(f"{text!r} is not an amount of memory. Write it like 512MiB or 1.5GiB.")
     return int(Decimal(match[1]) * _BYTE_UNITS[match[2]])

@@ -44,10 +44,10 @@ def has_role(request: "Request", role: Role) -> bool:
 
 
 class HasRole(BasePermission):
-    """Viewers read and admins write, unless the view's `roles` names another role for the action."""
+    """Viewers read and admins write, unless the view names another `writer`, or `roles` for its actions."""
 
     def has_permission(self, request: "Request", view: "APIView") -> bool:
-        default = Role.VIEWER if request.method in SAFE_METHODS else Role.ADMIN
+        default = Role.VIEWER if request.method in SAFE_METHODS else getattr(view, "writer", Role.ADMIN)
         role = getattr(view, "roles", {}).get(getattr(view, "action", None), default)
         self.message = f"This needs the {role} role."
         return has_role(request, role)

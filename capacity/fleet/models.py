@@ -1,5 +1,6 @@
 from datetime import timedelta
 
+from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.utils import timezone
 
@@ -12,8 +13,20 @@ SILENT_AFTER = timedelta(seconds=3 * REPORT_SECONDS)
 GONE_AFTER = timedelta(minutes=30)
 
 
+class Policy(models.TextChoices):
+    CAUTIOUS = "cautious"
+    BALANCED = "balanced"
+    AGGRESSIVE = "aggressive"
+
+
 class Environment(models.Model):
     name = models.CharField(max_length=MAX_NAME_LENGTH, unique=True)
+    policy = models.CharField(max_length=16, choices=Policy, default=Policy.BALANCED)
+    # An admin's word that its scheduler keeps a reservation and a limit apart.
+    oversubscription = models.BooleanField(default=False)
+    mhz_per_core = models.PositiveIntegerField(
+        null=True, blank=True, validators=[MinValueValidator(100), MaxValueValidator(100_000)]
+    )
 
     class Meta:
         ordering = ["name"]

@@ -41,6 +41,13 @@ def use_between(owner: Workload | Node, start: int, end: int, step_seconds: int)
     return rolled.take((rolled.time + step_seconds > start) & (rolled.time <= end))
 
 
+def unsummarised_samples(workload: Workload) -> Samples:
+    """Those that no digest holds yet."""
+    uploaded = samples_of(list(_uploaded_tracks(workload)))
+    waiting = Segment.objects.filter(series__workload=workload, due_at__isnull=False).values_list("blob", flat=True)
+    return merge([uploaded, *map(decode_samples, waiting)])
+
+
 def _uploaded_tracks(owner: Workload | Node) -> Iterator[tuple[str, Track]]:
     if isinstance(owner, Node):
         for blob in Upload.objects.filter(node=owner).values_list("blob", flat=True):

@@ -2,15 +2,22 @@ from typing import Any
 
 import django_filters
 from django.db.models import QuerySet
-from drf_spectacular.utils import extend_schema_field
+from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import mixins, routers, serializers, viewsets
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
 
 from capacity.fleet.api import InstanceSerializer
 from capacity.fleet.models import Instance, Workload
 from capacity.project.api import IdFilter
+from capacity.recommendations import settings_api
+from capacity.recommendations.explanation import Explanation, explain
 from capacity.recommendations.filters import WorkloadFilter
 from capacity.recommendations.models import Recommendation, Verdict
 from capacity.recommendations.totals import EnvironmentTotals, Totals, environment_totals, workloads_with_advice
+from capacity.sizing.overlay import StartCurve
+from capacity.sizing.replay import Replay
 
 
 class TotalsSerializer(serializers.Serializer[Totals]):
@@ -69,6 +76,35 @@ class WorkloadDetailSerializer(WorkloadSerializer):
         return InstanceSerializer(running, many=True).data
 
 
+class ReplaySerializer(serializers.Serializer[Replay]):
+    cut_at = serializers.IntegerField()
+    cpu_cores = serializers.FloatField(allow_null=True)
+    cpu_limit_cores = serializers.FloatField(allow_null=True)
+    memory_bytes = serializers.IntegerField(allow_null=True)
+    memory_max_bytes = serializers.IntegerField(allow_null=True)
+    memory_peak_bytes = serializers.IntegerField(allow_null=True)
+    hours_over_limit = serializers.IntegerField()
+    memory_over_reservation_ratio = serializers.FloatField(allow_null=True)
+    cpu_over_reservation_ratio = serializers.FloatField(allow_null=True)
+    held = serializers.BooleanField()
+    summary = serializers.CharField()
+
+
+class StartCurveSerializer(serializers.Serializer[StartCurve]):
+    started_at = serializers.IntegerField()
+    version = serializers.CharField(allow_null=True)
+    ages_seconds = serializers.ListField(child=serializers.IntegerField())
+    memory_bytes = serializers.ListField(child=serializers.IntegerField(allow_null=True))
+    cpu_cores = serializers.ListField(child=serializers.FloatField(allow_null=True))
+
+
+class ExplanationSerializer(serializers.Serializer[Explanation]):
+    replay = ReplaySerializer(allow_null=True)
+    starts = StartCurveSerializer(many=True)
+    resources_block = serializers.CharField(allow_null=True)
+    oversubscribed_memory_bytes = serializers.IntegerField(allow_null=True)
+
+
 class RecommendationFilter(django_filters.FilterSet):  # type: ignore[misc]
     search = django_filters.CharFilter("workload__name", "icontains")
     workload = IdFilter()
@@ -97,6 +133,12 @@ class WorkloadViewSet(viewsets.ReadOnlyModelViewSet[Workload]):
     def get_serializer_class(self) -> type[WorkloadSerializer]:
         return WorkloadDetailSerializer if self.action == "retrieve" else WorkloadSerializer
 
+    @extend_schema(responses=ExplanationSerializer)
+    @action(["GET"], detail=True)
+    def explanation(self, request: Request, pk: str) -> Response:
+        """How last week's advice would have fared, every start by age, and a block for a Nomad job file."""
+        return Response(ExplanationSerializer(explain(self.get_object())).data)
+
 
 class RecommendationViewSet(viewsets.ReadOnlyModelViewSet[Recommendation]):
     """The advice for one instance of each workload. `null` is no answer: keep the ask."""
@@ -110,4 +152,4 @@ router = routers.SimpleRouter()
 router.register("environments", EnvironmentViewSet, basename="environment")
 router.register("workloads", WorkloadViewSet, basename="workload")
 router.register("recommendations", RecommendationViewSet)
-urlpatterns = router.urls
+urlpatterns = [*router.urls, *settings_api.urlpatterns]

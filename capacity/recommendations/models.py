@@ -1,9 +1,18 @@
+from dataclasses import fields
 from datetime import datetime, timedelta
 
+from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
+from django.utils import timezone
 
+from capacity.accounts.models import User
 from capacity.fleet.models import Workload
-from capacity.sizing.advice import PROVISIONAL_AFTER_SECONDS, SHRINK_AFTER_SECONDS
+from capacity.sizing.advice import PROVISIONAL_AFTER_SECONDS, SHRINK_AFTER_SECONDS, Tuning
+from capacity.sizing.samples import MAX_BYTES, MAX_CORES
+from capacity.units import HOUR, MIB
+
+_CORES = [MinValueValidator(0.001), MaxValueValidator(MAX_CORES)]
+_BYTES = [MinValueValidator(MIB), MaxValueValidator(MAX_BYTES)]
 
 
 class Maturity(models.TextChoices):
@@ -18,6 +27,41 @@ class Verdict(models.TextChoices):
     RIGHT = "right", "Right-sized"
     UNDECLARED = "undeclared", "No ask"
     WAITING = "waiting", "Learning"
+    SNOOZED = "snoozed", "Snoozed"
+    EXCLUDED = "excluded", "Excluded"
+
+
+class WorkloadSettings(models.Model):
+    """What an operator has said about a workload. Null leaves it to the data."""
+
+    workload = models.OneToOneField(Workload, models.CASCADE, related_name="settings")
+    startup_seconds = models.PositiveIntegerField(null=True, blank=True, validators=[MaxValueValidator(HOUR)])
+    cpu_floor_cores = models.FloatField(null=True, blank=True, validators=_CORES)
+    cpu_ceiling_cores = models.FloatField(null=True, blank=True, validators=_CORES)
+    memory_floor_bytes = models.BigIntegerField(null=True, blank=True, validators=_BYTES)
+    memory_ceiling_bytes = models.BigIntegerField(null=True, blank=True, validators=_BYTES)
+    excluded = models.BooleanField(default=False)
+    snoozed_until = models.DateTimeField(null=True, blank=True)
+    # Advice that a person's bound may have shaped is theirs, and they do not approve it alone.
+    memory_bounded_by = models.ForeignKey(User, models.PROTECT, null=True, blank=True, related_name="+")
+
+    class Meta:
+        verbose_name_plural = "workload settings"
+
+    def __str__(self) -> str:
+        return f"settings of {self.workload}"
+
+    @classmethod
+    def of(cls, workload: Workload) -> "WorkloadSettings":
+        return getattr(workload, "settings", None) or cls(workload_id=workload.pk)
+
+    @property
+    def tuning(self) -> Tuning:
+        return Tuning(**{field.name: getattr(self, field.name) for field in fields(Tuning)})
+
+    @property
+    def is_snoozed(self) -> bool:
+        return self.snoozed_until is not None and self.snoozed_until > timezone.now()
 
 
 class Recommendation(models.Model):

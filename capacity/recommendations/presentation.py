@@ -22,6 +22,10 @@ FINDINGS = {
     "near_limit": FindingStyle("Near its limit", "warning"),
     "leak": FindingStyle("Memory leak", "warning"),
     "throttled": FindingStyle("Throttled", "warning"),
+    "over_ceiling": FindingStyle("Needs more than its ceiling", "warning"),
+    "follows_limit": FindingStyle("Use follows its limit", "info"),
+    "idle": FindingStyle("Idle", "info"),
+    "scraped": FindingStyle("Short peaks missing", "info"),
     "uneven_replicas": FindingStyle("Uneven replicas", "info"),
     "startup_unseen": FindingStyle("No start seen", "info"),
     "too_little_history": FindingStyle("Short history", "info"),
@@ -76,7 +80,7 @@ class Sizing:
 
     @cached_property
     def memory(self) -> Amounts:
-        return self._memory(self.workload.memory_ask_bytes, self.advice.memory_bytes if self.advice else None)
+        return self._memory(self.workload.memory_ask_bytes, vars(self.workload)["memory_advised_bytes"])
 
     @cached_property
     def cpu(self) -> Amounts:
@@ -105,9 +109,9 @@ class Sizing:
         limit = self._memory(workload.memory_limit_bytes, advice.hard_limit_bytes)
         cap = self._cpu(workload.cpu_limit_cores, advice.cpu_limit_cores)
         lines = [Line("Memory limit", limit, reasons.get("memory_max_bytes") or reasons.get("memory_bytes", ""))]
-        if limit != self.memory:
+        if limit != (reservation := self._memory(workload.memory_ask_bytes, advice.memory_bytes)):
             reason = reasons.get("memory_bytes", "") if advice.memory_max_bytes else ""
-            lines.append(Line("Memory reservation", self.memory, reason))
+            lines.append(Line("Memory reservation", reservation, reason))
         lines.append(
             Line("CPU reservation", self._cpu(workload.cpu_ask_cores, advice.cpu_cores), reasons.get("cpu_cores", ""))
         )

@@ -1,62 +1,60 @@
-"""From stored digests to a stored recommendation."""
+"""From stored digests to stored recommendations."""
 
-from dataclasses import asdict
-from datetime import timedelta
+import logging
+from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta
 
 from django.db import transaction
-from django.db.models import F, Max, Q, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
-from capacity.fleet.models import Kind, Node, Workload
-from capacity.history.models import Summary
-from capacity.recommendations.models import Recommendation, Verdict
-from capacity.sizing.advice import Advice, Context, Use
+from capacity.fleet.models import Kind, Workload
+from capacity.recommendations.advising import context_of, digest_blobs, largest_nodes  # noqa: F401
+from capacity.recommendations.models import Recommendation, Verdict, WorkloadSettings
+from capacity.sizing.advice import Advice, Use
 from capacity.sizing.advise import advise
 from capacity.sizing.digest import Digest
 
+logger = logging.getLogger(__name__)
+
+ADVISED = ["cpu_cores", "cpu_limit_cores", "memory_bytes", "memory_max_bytes", "reasons"]
+
 
 def outdated_workloads() -> QuerySet[Workload]:
-    """Those whose ask or history has moved, and once a day all of them, since old peaks leave the window."""
-    current = Q(recommendation__revision=F("revision"), recommendation__computed_at__gt=timezone.now() - timedelta(1))
-    return Workload.objects.exclude(current).order_by(F("recommendation__computed_at").asc(nulls_first=True))
-
-
-def largest_nodes() -> dict[int, int]:
-    """Memory in bytes, by environment."""
-    return dict(Node.objects.present().order_by().values_list("environment").annotate(Max("memory_bytes")))
-
-
-def refresh_workload(workload: Workload, node_memory_bytes: int | None) -> None:
-    """`workload` was read before its digests, so at worst its advice is newer than its revision says."""
+    """Those whose ask, history or settings have moved, and once a day all of them, since old peaks leave the window."""
     now = timezone.now()
-    blobs = Summary.objects.filter(series__workload=workload).values_list("digest", flat=True)
-    imported = workload.kind == Kind.IMPORTED
-    context = Context(int(now.timestamp()), node_memory_bytes=node_memory_bytes, ask=None if imported else workload.ask)
-    advice = advise([Digest.from_bytes(blob) for blob in blobs], context)
-    recommendation = Recommendation(
-        workload=workload,
-        revision=workload.revision,
-        computed_at=now,
-        maturity=advice.maturity,
-        verdict=verdict_of(advice),
-        history_seconds=advice.history_seconds,
-        cpu_cores=advice.cpu_cores,
-        cpu_limit_cores=advice.cpu_limit_cores,
-        memory_bytes=advice.memory_bytes,
-        memory_max_bytes=advice.memory_max_bytes,
-        memory_peak_bytes=advice.use.memory_peak_bytes,
-        startup=advice.startup and asdict(advice.startup),
-        findings={finding.code: finding.message for finding in advice.findings},
-        reasons=advice.reasons,
-    )
+    current = Q(recommendation__revision=F("revision"), recommendation__computed_at__gt=now - timedelta(days=1))
+    awake = Q(recommendation__verdict=Verdict.SNOOZED, settings__snoozed_until__lte=now)
+    return Workload.objects.filter(~current | awake).order_by(F("recommendation__computed_at").asc(nulls_first=True))
+
+
+def refresh_workloads(ids: Sequence[int], node_memory: Mapping[int, int]) -> None:
+    """`node_memory` is as `largest_nodes` gives it."""
+    now = timezone.now()
+    # Read before their digests, so that at worst the advice is newer than its revision says.
+    workloads = list(Workload.objects.filter(pk__in=ids).select_related("environment", "settings").order_by("id"))
+    blobs = digest_blobs(ids)
+    advised = {}
+    for workload in workloads:
+        try:
+            context = context_of(workload, node_memory, now)
+            advised[workload] = advise([Digest.from_bytes(blob) for blob in blobs[workload.pk]], context)
+        except Exception:
+            logger.exception("cannot advise on %s", workload)
     with transaction.atomic():
+        _copy_to_workloads(advised)
         Recommendation.objects.bulk_create(
-            [recommendation],
+            [_recommendation(workload, advice, now) for workload, advice in advised.items()],
             update_conflicts=True,
             unique_fields=["workload"],
             update_fields=[field.name for field in Recommendation._meta.fields if not field.unique],
         )
-        _copy_to_workload(workload, advice)
+        if failed := [workload for workload in workloads if workload not in advised]:
+            Recommendation.objects.filter(workload__in=failed).delete()  # no number is better than an outdated one
+
+
+def refresh_workload(workload: Workload, node_memory_bytes: int | None) -> None:
+    refresh_workloads([workload.pk], {workload.environment_id: node_memory_bytes} if node_memory_bytes else {})
 
 
 def verdict_of(advice: Advice) -> Verdict:
@@ -77,14 +75,39 @@ def verdict_of(advice: Advice) -> Verdict:
     return Verdict.OVER if any(differences) else Verdict.RIGHT
 
 
-def _copy_to_workload(workload: Workload, advice: Advice) -> None:
-    row = Workload.objects.filter(pk=workload.pk)
-    if advice.use != Use():
-        row.update(cpu_used_cores=advice.use.cpu_cores, memory_used_bytes=advice.use.memory_bytes)
-    if workload.kind == Kind.IMPORTED:  # no node says what it asks
-        row.filter(kind=Kind.IMPORTED).update(
-            cpu_ask_cores=advice.ask.cpu_cores,
-            cpu_limit_cores=advice.ask.cpu_limit_cores,
-            memory_ask_bytes=advice.ask.memory_bytes,
-            memory_limit_bytes=advice.ask.memory_limit_bytes,
-        )
+def _recommendation(workload: Workload, advice: Advice, now: datetime) -> Recommendation:
+    settings, verdict = WorkloadSettings.of(workload), verdict_of(advice)
+    if settings.excluded:
+        verdict = Verdict.EXCLUDED
+    elif settings.is_snoozed and verdict != Verdict.UNDER:
+        verdict = Verdict.SNOOZED
+    return Recommendation(
+        workload_id=workload.pk,
+        revision=workload.revision,
+        computed_at=now,
+        maturity=advice.maturity,
+        verdict=verdict,
+        history_seconds=advice.history_seconds,
+        memory_peak_bytes=advice.use.memory_peak_bytes,
+        startup=advice.startup and vars(advice.startup),
+        findings={finding.code: finding.message for finding in advice.findings},
+        **({} if settings.excluded else {name: getattr(advice, name) for name in ADVISED}),
+    )
+
+
+def _copy_to_workloads(advised: Mapping[Workload, Advice]) -> None:
+    measured = [workload for workload, advice in advised.items() if advice.use != Use()]
+    for workload in measured:
+        workload.cpu_used_cores = advised[workload].use.cpu_cores
+        workload.memory_used_bytes = advised[workload].use.memory_bytes
+    # Many times quicker than bulk_update.
+    use = ["cpu_used_cores", "memory_used_bytes"]
+    Workload.objects.bulk_create(measured, update_conflicts=True, unique_fields=["id"], update_fields=use)
+    for workload, advice in advised.items():
+        if workload.kind == Kind.IMPORTED and workload.ask != advice.ask:  # no node says what it asks
+            Workload.objects.filter(pk=workload.pk, kind=Kind.IMPORTED).update(
+                cpu_ask_cores=advice.ask.cpu_cores,
+                cpu_limit_cores=advice.ask.cpu_limit_cores,
+                memory_ask_bytes=advice.ask.memory_bytes,
+                memory_limit_bytes=advice.ask.memory_limit_bytes,
+            )

@@ -1,19 +1,12 @@
-import logging
-
 from capacity.project.celery import app, for_at_most
-from capacity.recommendations.models import Recommendation
-from capacity.recommendations.refreshing import largest_nodes, outdated_workloads, refresh_workload
+from capacity.recommendations.advising import largest_nodes
+from capacity.recommendations.refreshing import outdated_workloads, refresh_workloads
 
-logger = logging.getLogger(__name__)
+CHUNK = 200
 
 
 @app.task
 def refresh() -> None:
-    node_memory = largest_nodes()
-    for workload in for_at_most(12, outdated_workloads()):
-        try:
-            refresh_workload(workload, node_memory.get(workload.environment_id))
-        except Exception:
-            logger.exception("cannot advise on %s", workload)
-            # No number is better than an outdated one.
-            Recommendation.objects.filter(workload=workload).delete()
+    ids, node_memory = list(outdated_workloads().values_list("id", flat=True)), largest_nodes()
+    for first in for_at_most(12, range(0, len(ids), CHUNK)):
+        refresh_workloads(ids[first : first + CHUNK], node_memory)

@@ -36,19 +36,20 @@ class EnvironmentTotals:
 def workloads_with_advice() -> QuerySet[Workload]:
     """Annotated with `verdict`, and with what is `asked`, `advised` and `freeable` of each resource.
 
-    Like is compared with like: where a workload declares a CPU cap alone, so does the advice. Only `freeable` is over
-    all instances.
+    Like is compared with like: where a workload declares a CPU cap alone, so does the advice. Advice that is snoozed
+    does not count. Only `freeable` is over all instances.
     """
+    snoozed = When(recommendation__verdict=Verdict.SNOOZED, then=None)
     only_capped = Q(cpu_ask_cores=None, cpu_limit_cores__isnull=False)
     return Workload.objects.select_related("environment", "recommendation").annotate(
         verdict=Coalesce("recommendation__verdict", Value(Verdict.WAITING.value)),
         cpu_asked_cores=Coalesce("cpu_ask_cores", "cpu_limit_mean_cores", "cpu_limit_cores"),
         cpu_advised_cores=Case(
-            When(only_capped, "recommendation__cpu_limit_cores"), default="recommendation__cpu_cores"
+            snoozed, When(only_capped, "recommendation__cpu_limit_cores"), default="recommendation__cpu_cores"
         ),
         cpu_freeable_cores=(F("cpu_asked_cores") - F("cpu_advised_cores")) * F("instance_count"),
         memory_asked_bytes=Coalesce("memory_limit_mean_bytes", Cast("memory_ask_bytes", FloatField())),
-        memory_advised_bytes=F("recommendation__memory_bytes"),
+        memory_advised_bytes=Case(snoozed, default="recommendation__memory_bytes"),
         memory_freeable_bytes=(F("memory_asked_bytes") - F("memory_advised_bytes")) * F("instance_count"),
     )
 

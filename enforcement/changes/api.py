@@ -1,4 +1,3 @@
-from collections.abc import Mapping
 from typing import Any
 
 import django_filters
@@ -11,7 +10,7 @@ from rest_framework.response import Response
 from capacity.accounts.access import has_role, signed_in_user
 from capacity.accounts.models import Role
 from capacity.fleet.models import Workload
-from capacity.project.api import IdFilter
+from capacity.project.api import IdFilter, KnownFieldsOnly
 from capacity.protocol import MAX_REASON_LENGTH
 from enforcement.changes import checks, workflow
 from enforcement.changes.models import Change, Route, State, Step
@@ -42,6 +41,7 @@ class ChangeSerializer(serializers.ModelSerializer[Change]):
 class ConcernSerializer(serializers.Serializer[checks.Concern]):
     message = serializers.CharField()
     blocks = serializers.BooleanField(help_text="While this holds, the rollout refuses the change.")
+    bars_approval = serializers.BooleanField(help_text="It cannot be approved either.")
     overridable = serializers.BooleanField(help_text="A written `override` lifts the block.")
 
 
@@ -54,7 +54,7 @@ class ChangeDetailSerializer(ChangeSerializer):
         return super().to_representation(change)
 
 
-class NewChangeSerializer(serializers.Serializer[None]):
+class NewChangeSerializer(KnownFieldsOnly, serializers.Serializer[None]):
     workload = serializers.PrimaryKeyRelatedField[Workload](
         queryset=Workload.objects.all(), pk_field=serializers.IntegerField()
     )
@@ -67,12 +67,6 @@ class NewChangeSerializer(serializers.Serializer[None]):
         max_length=MAX_REASON_LENGTH,
         help_text="Why a limit below the peak on record is wanted anyway.",
     )
-
-    def to_internal_value(self, data: Any) -> Any:
-        # Ignoring a field would report a change as done that was not what was asked for.
-        if isinstance(data, Mapping) and (unknown := data.keys() - self.fields.keys()):
-            raise serializers.ValidationError(dict.fromkeys(sorted(unknown), "This cannot be changed."))
-        return super().to_internal_value(data)
 
 
 class RejectionSerializer(serializers.Serializer[None]):

@@ -1,16 +1,18 @@
 """What speaks against a limit. Checked when it is asked for, and again before each write."""
 
 import math
-import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from capacity.fleet.models import Instance, Kind, Workload
 from capacity.history.reading import use_between
 from capacity.history.rollup import STORED_STEP_SECONDS
-from capacity.recommendations.models import Maturity, Recommendation
+from capacity.recommendations.advising import present_context, present_digests
+from capacity.sizing.advice import Advice, Context
+from capacity.sizing.advise import advise
 from capacity.sizing.memory import PEAK_MARGIN
-from capacity.sizing.record import WINDOW_DAYS
+from capacity.sizing.policies import POLICIES
+from capacity.sizing.record import Record
 from capacity.sizing.tables import highest
 from capacity.units import DAY, format_bytes, format_limit
 from enforcement.changes.models import Change
@@ -21,6 +23,7 @@ class Concern:
     message: str
     blocks: bool = False
     overridable: bool = False  # in writing, by the person who asks
+    bars_approval: bool = False  # the others may pass before the rollout, which looks again
     needed_bytes: int = 0  # what the limit fails to cover
 
 
@@ -56,14 +59,20 @@ def concerns(workload: Workload, limit_bytes: int) -> list[Concern]:
     return found
 
 
-def obstacles(change: Change) -> list[str]:
+def obstacles(change: Change) -> list[Concern]:
     """An override answers the risk that its author saw, and no greater one."""
-    answered_bytes = (change.overridden_bytes or 0) * PEAK_MARGIN
+    answered_bytes = -1 if change.overridden_bytes is None else change.overridden_bytes * PEAK_MARGIN
     return [
-        concern.message
+        concern
         for concern in concerns(change.workload, change.memory_max_bytes)
         if concern.blocks and not (concern.overridable and concern.needed_bytes <= answered_bytes)
     ]
+
+
+def awaits_first_samples(change: Change) -> bool:
+    """They come within a minute, and tell whether its start was seen."""
+    shrinks = lowers_any(current_limits(change.workload), change.memory_max_bytes)
+    return shrinks and not present_digests(change.workload)
 
 
 def _node_concerns(instances: list[Instance], limit_bytes: int) -> list[Concern]:
@@ -81,31 +90,48 @@ def _node_concerns(instances: list[Instance], limit_bytes: int) -> list[Concern]
 
 
 def _shrink_concerns(workload: Workload, instances: list[Instance], limit_bytes: int) -> list[Concern]:
-    advice = Recommendation.objects.filter(workload=workload).first()
-    advised = advice.hard_limit_bytes if advice else None
+    digests, context = present_digests(workload), present_context(workload)
+    advice = advise(digests, context)
+    advised = advice.memory_max_bytes or advice.memory_bytes
     held = max(instance.memory_used_bytes or 0 for instance in instances)
-    needed, what = max([(held, "the {} that it holds now"), *_needs_on_record(workload, advice)])
+    needed, what = max([(held, "the {} that it holds now"), *_needs_on_record(workload, context, advice)])
+    unseen = any(finding.code == "startup_unseen" for finding in advice.findings)
+    # It includes page cache, so it gets no margin.
+    lifetime_peak = int(highest(Record(digests).runs["lifetime_peak_bytes"])) if unseen else 0
     limit = format_bytes(limit_bytes)
     found = []
     if limit_bytes < needed * PEAK_MARGIN:
         message = f"{limit} leaves no room above {what.format(format_bytes(needed))}, so it could be killed."
         found.append(Concern(message, blocks=True, overridable=True, needed_bytes=needed))
+    elif limit_bytes < lifetime_peak:
+        message = f"{limit} is below the {format_bytes(lifetime_peak)} that its unseen start may have taken."
+        found.append(Concern(message, blocks=True, overridable=True, needed_bytes=lifetime_peak))
     elif advised and limit_bytes < advised:
         found.append(Concern(f"{limit} is below the advised {format_bytes(advised)}."))
-    if not advice or not advised or advice.maturity != Maturity.READY:
-        found.append(Concern("Its memory has under six days of history, so its highest use may be yet to come."))
-    if advice and "startup_unseen" in advice.findings:
-        found.append(Concern(advice.findings["startup_unseen"]))
-    return found
+    if not digests:
+        found.append(Concern("Nothing has been measured yet. The rollout waits for its first samples."))
+    return [*found, *_ignorance(advice, is_advice=limit_bytes == advised)]
 
 
-def _needs_on_record(workload: Workload, advice: Recommendation | None) -> list[tuple[int, str]]:
-    """Up to the last upload, which the advice may not have seen yet."""
-    now = int(time.time())
-    use = use_between(workload, now - WINDOW_DAYS * DAY, now + DAY, STORED_STEP_SECONDS)
-    startup = advice and advice.startup and advice.startup["memory_bytes"]
+def _ignorance(advice: Advice, *, is_advice: bool) -> Iterator[Concern]:
+    if advice.maturity == "provisional" and is_advice:
+        yield _bar("This advice is provisional, and a shrink needs six days of history.")
+    elif advice.maturity != "ready" or not advice.memory_bytes:
+        yield Concern("Its memory has under six days of history, so its highest use may be yet to come.")
+    for finding in advice.findings:
+        if finding.code == "startup_unseen":
+            yield _bar(finding.message) if advice.startup_unbounded else Concern(finding.message)
+
+
+def _bar(message: str) -> Concern:
+    return Concern(message, blocks=True, overridable=True, bars_approval=True)
+
+
+def _needs_on_record(workload: Workload, context: Context, advice: Advice) -> list[tuple[int, str]]:
+    now, window_days = context.now, POLICIES[context.policy].window_days
+    use = use_between(workload, now - window_days * DAY, now + DAY, STORED_STEP_SECONDS)
     return [
         (int(highest(use.column("memory_peak_bytes"))), "its peak of {}"),
         (int(highest(use.column("memory_limit_bytes")[use.column("oom_kills") > 0])), "the {} at which it was killed"),
-        (startup or 0, "the {} that it takes to start"),
+        ((advice.startup and advice.startup.memory_bytes) or 0, "the {} that it takes to start"),
     ]

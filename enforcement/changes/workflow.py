@@ -10,7 +10,7 @@ from capacity.accounts.models import Role, Site, User
 from capacity.errors import ConflictError, NotAllowedError, UserError
 from capacity.fleet.models import Workload
 from capacity.project.celery import run_soon
-from capacity.recommendations.models import Maturity, Recommendation
+from capacity.recommendations.models import Maturity, Recommendation, WorkloadSettings
 from capacity.sizing.samples import MAX_BYTES
 from capacity.units import MIB, format_bytes, format_limit
 from enforcement.changes import checks
@@ -46,7 +46,7 @@ def request_change(user: User, workload: Workload, memory_max_bytes: int, note: 
                 workload=workload,
                 route=Route.LIVE,
                 requester=user,
-                author=None if unedited else user,
+                author=WorkloadSettings.of(workload).memory_bounded_by if unedited else user,
                 overridden_bytes=max(risks) if override else None,
                 **facts,
             )
@@ -61,6 +61,8 @@ def why_cannot_approve(user: User, change: Change) -> str | None:
         return (
             "You wrote these numbers, so another person must approve them. An admin can turn on single-operator mode."
         )
+    if bars := [concern.message for concern in checks.obstacles(change) if concern.bars_approval]:
+        return f"This cannot be approved without a written override, so reject it and ask again with one. {bars[0]}"
     return None
 
 

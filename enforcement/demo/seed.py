@@ -14,12 +14,13 @@ from capacity.accounts.models import Role, Token
 from capacity.accounts.tokens import create_token
 from capacity.fleet.enrolment import enrol
 from capacity.fleet.inventory import apply_status
-from capacity.fleet.models import Node, Workload
+from capacity.fleet.models import Environment, Node, Workload
 from capacity.fleet.workloads import environment_named, workloads_named
 from capacity.history.days import add_samples
 from capacity.history.models import Series
 from capacity.protocol import Enrolment
-from capacity.recommendations.refreshing import largest_nodes, refresh_workload
+from capacity.recommendations.advising import largest_nodes
+from capacity.recommendations.refreshing import refresh_workloads
 from capacity.recommendations.totals import workloads_with_advice
 from capacity.sizing.samples import Samples, merge
 from enforcement.changes.workflow import acceptable_advice, request_change
@@ -34,10 +35,9 @@ def seed() -> None:
     fleet = build_fleet(epoch)
     with transaction.atomic():
         secrets = _enrol_nodes(fleet, epoch)
+        Environment.objects.update(mhz_per_core=2500)
         _add_history(fleet, epoch)
-        node_memory = largest_nodes()
-        for workload in Workload.objects.all():
-            refresh_workload(workload, node_memory[workload.environment_id])
+        refresh_workloads(list(Workload.objects.values_list("id", flat=True)), largest_nodes())
         _request_changes()
     (settings.DATA_DIR / ROSTER).write_text(json.dumps({"epoch": epoch, "secrets": secrets}))
 

@@ -30,6 +30,8 @@ def ago(seconds):
 
 
 class FakeNode:
+    measures_starts = False
+
     def __init__(self, name, token, **status):
         self.name = name
         self.secret = post(protocol.ENROL_PATH, token, protocol.Enrolment(name)).json()["secret"]
@@ -44,7 +46,7 @@ class FakeNode:
         """Starts an instance and reports it. Gives its task."""
         task = Task(uuid.uuid4().hex, name, kind, started_at or ago(3600), limits=Limits(memory_limit_bytes=limit))
         self.running[task.key] = Running(task, 0.5, using)
-        self.report()
+        self.send(task, minutes(task.started_at, 1, memory=using)) if self.measures_starts else self.report()
         return task
 
     def stop(self, task):

@@ -1,3 +1,4 @@
+import django.core.validators
 import django.db.models.deletion
 import django.utils.timezone
 from django.db import migrations, models
@@ -14,6 +15,26 @@ class Migration(migrations.Migration):
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
                 ("name", models.CharField(max_length=255, unique=True)),
+                (
+                    "policy",
+                    models.CharField(
+                        choices=[("cautious", "Cautious"), ("balanced", "Balanced"), ("aggressive", "Aggressive")],
+                        default="balanced",
+                        max_length=16,
+                    ),
+                ),
+                ("oversubscription", models.BooleanField(default=False)),
+                (
+                    "mhz_per_core",
+                    models.PositiveIntegerField(
+                        blank=True,
+                        null=True,
+                        validators=[
+                            django.core.validators.MinValueValidator(100),
+                            django.core.validators.MaxValueValidator(100000),
+                        ],
+                    ),
+                ),
             ],
             options={
                 "ordering": ["name"],

@@ -1,4 +1,6 @@
+import django.core.validators
 import django.db.models.deletion
+from django.conf import settings
 from django.db import migrations, models
 
 
@@ -7,6 +9,7 @@ class Migration(migrations.Migration):
 
     dependencies = [
         ("fleet", "0001_initial"),
+        migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
     operations = [
@@ -32,6 +35,8 @@ class Migration(migrations.Migration):
                             ("right", "Right-sized"),
                             ("undeclared", "No ask"),
                             ("waiting", "Learning"),
+                            ("snoozed", "Snoozed"),
+                            ("excluded", "Excluded"),
                         ],
                         max_length=16,
                     ),
@@ -52,5 +57,82 @@ class Migration(migrations.Migration):
                     ),
                 ),
             ],
+        ),
+        migrations.CreateModel(
+            name="WorkloadSettings",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                (
+                    "startup_seconds",
+                    models.PositiveIntegerField(
+                        blank=True, null=True, validators=[django.core.validators.MaxValueValidator(3600)]
+                    ),
+                ),
+                (
+                    "cpu_floor_cores",
+                    models.FloatField(
+                        blank=True,
+                        null=True,
+                        validators=[
+                            django.core.validators.MinValueValidator(0.001),
+                            django.core.validators.MaxValueValidator(100000),
+                        ],
+                    ),
+                ),
+                (
+                    "cpu_ceiling_cores",
+                    models.FloatField(
+                        blank=True,
+                        null=True,
+                        validators=[
+                            django.core.validators.MinValueValidator(0.001),
+                            django.core.validators.MaxValueValidator(100000),
+                        ],
+                    ),
+                ),
+                (
+                    "memory_floor_bytes",
+                    models.BigIntegerField(
+                        blank=True,
+                        null=True,
+                        validators=[
+                            django.core.validators.MinValueValidator(1048576),
+                            django.core.validators.MaxValueValidator(1125899906842624),
+                        ],
+                    ),
+                ),
+                (
+                    "memory_ceiling_bytes",
+                    models.BigIntegerField(
+                        blank=True,
+                        null=True,
+                        validators=[
+                            django.core.validators.MinValueValidator(1048576),
+                            django.core.validators.MaxValueValidator(1125899906842624),
+                        ],
+                    ),
+                ),
+                ("excluded", models.BooleanField(default=False)),
+                ("snoozed_until", models.DateTimeField(blank=True, null=True)),
+                (
+                    "memory_bounded_by",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "workload",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="settings", to="fleet.workload"
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name_plural": "workload settings",
+            },
         ),
     ]

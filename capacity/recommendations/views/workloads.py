@@ -8,14 +8,16 @@ from capacity.accounts.access import requires
 from capacity.accounts.models import Role
 from capacity.accounts.pages import page_of
 from capacity.fleet.models import Environment, Instance, Kind, Workload
+from capacity.recommendations.explanation import explain
 from capacity.recommendations.filters import WorkloadFilter, by_priority
-from capacity.recommendations.models import Verdict
+from capacity.recommendations.models import Verdict, WorkloadSettings
 from capacity.recommendations.presentation import FINDINGS, Sizing
 from capacity.recommendations.totals import workloads_with_advice
 from capacity.sizing.advice import PROVISIONAL_AFTER_SECONDS, SHRINK_AFTER_SECONDS
 
 DEFAULT_SORT = "priority"
 INSTANCES_PER_PAGE = 20
+STARTS_DRAWN = 200
 SORT_LABELS = {
     DEFAULT_SORT: "Risk, then savings",
     "-memory_freeable": "Most memory to free",
@@ -53,8 +55,12 @@ def workload_list(request: HttpRequest) -> HttpResponse:
 def workload_page(request: HttpRequest, pk: int) -> HttpResponse:
     workload = get_object_or_404(workloads_with_advice(), pk=pk)
     running = Instance.objects.running().filter(workload=workload).select_related("node").order_by("node__name", "id")
+    explanation = explain(workload)
     context = {
         "workload": workload,
+        "explanation": explanation,
+        "starts": [vars(start) for start in explanation.starts[:STARTS_DRAWN]],
+        "settings": WorkloadSettings.of(workload),
         "sizing": Sizing(workload),
         "page": page_of(request, running, INSTANCES_PER_PAGE),
         "provisional_after_seconds": PROVISIONAL_AFTER_SECONDS,

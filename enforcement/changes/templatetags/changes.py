@@ -5,9 +5,10 @@ from django.http import HttpRequest
 
 from capacity.accounts.access import signed_in_user
 from capacity.accounts.models import Role
+from capacity.fleet.forms import as_typed
 from capacity.fleet.models import Workload
 from enforcement.changes import checks, workflow
-from enforcement.changes.forms import ChangeForm, as_typed, fingerprint
+from enforcement.changes.forms import ChangeForm, fingerprint
 from enforcement.changes.models import OPEN_STATES, Change, State
 
 register = template.Library()

@@ -8,9 +8,10 @@ from django.views.decorators.http import require_POST
 from capacity.accounts.access import requires, signed_in_user
 from capacity.accounts.models import Role
 from capacity.accounts.pages import errors_on, require_form_methods
+from capacity.fleet.forms import as_typed
 from capacity.fleet.models import Workload
 from enforcement.changes import checks, workflow
-from enforcement.changes.forms import ChangeForm, as_typed, fingerprint
+from enforcement.changes.forms import ChangeForm, fingerprint
 from enforcement.changes.presentation import effect_of
 
 

@@ -1,6 +1,6 @@
 // One crosshair over all the charts, moved by pointer, finger or arrow keys.
 import { readout } from "./captions.js";
-import { MARGIN } from "./figure.js";
+import { MARGIN } from "./plotly.js";
 
 const SNAP_PIXELS = 12;
 

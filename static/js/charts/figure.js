@@ -1,18 +1,9 @@
 // A panel as Plotly's traces and layout. Only numbers and fixed labels get here, never a name.
 import { toPlotly } from "./format.js";
+import { CONFIG, colour, themed } from "./plotly.js";
 
-export const MARGIN = { l: 46, r: 6, t: 8, b: 24 };
 // Beyond this many, a line at each start would hide the use.
 const MOST_RULED_STARTS = 40;
-
-// A custom property holds both themes' values until an element uses it.
-function colour(name) {
-  const probe = document.body.appendChild(document.createElement("i"));
-  probe.style.color = `var(--${name})`;
-  const resolved = getComputedStyle(probe).color;
-  probe.remove();
-  return resolved;
-}
 
 function lineTraces(line, chart, unit) {
   const stroke = {
@@ -71,27 +62,12 @@ function killTrace({ oom_kills: kills }, top) {
 }
 
 function layout(panel, chart) {
-  const axis = { gridcolor: colour("line"), zeroline: false, automargin: false };
-  return {
-    margin: MARGIN,
-    showlegend: false,
-    hovermode: false,
+  return themed({
     // On a touch screen, a drag must scroll the page.
     dragmode: matchMedia("(pointer: coarse)").matches ? false : "zoom",
-    paper_bgcolor: "rgba(0,0,0,0)",
-    plot_bgcolor: "rgba(0,0,0,0)",
-    font: { family: getComputedStyle(document.body).fontFamily, size: 11, color: colour("muted") },
     xaxis: {
-      ...axis,
       type: "date",
       range: [chart.start, chart.end].map(toPlotly),
-      showgrid: false,
-      showline: true,
-      linecolor: colour("asked"),
-      ticks: "outside",
-      ticklen: 4,
-      tickcolor: colour("asked"),
-      tickangle: 0,
       tickformatstops: [
         { dtickrange: [null, 59_999], value: "%H:%M:%S" },
         { dtickrange: [60_000, 21_599_999], value: "%H:%M" },
@@ -99,8 +75,8 @@ function layout(panel, chart) {
         { dtickrange: [86_400_000, null], value: "%-d %b" },
       ],
     },
-    yaxis: { ...axis, range: [0, panel.top / panel.unit.size], fixedrange: true, nticks: panel.ticks ?? 6, tickformat: ",~f", ticklabelstandoff: 4 },
-  };
+    yaxis: { range: [0, panel.top / panel.unit.size], nticks: panel.ticks ?? 6 },
+  });
 }
 
 export function figure(panel, chart, startupSeconds) {
@@ -110,6 +86,5 @@ export function figure(panel, chart, startupSeconds) {
     ...panel.lines.flatMap((line) => lineTraces(line, chart, panel.unit)),
     ...(panel.showsKills ? [killTrace(chart, top)] : []),
   ];
-  const config = { displayModeBar: false, responsive: true, doubleClick: false, showTips: false, showAxisDragHandles: false };
-  return { data: traces.filter((trace) => trace.x.length), layout: layout(panel, chart), config };
+  return { data: traces.filter((trace) => trace.x.length), layout: layout(panel, chart), config: CONFIG };
 }

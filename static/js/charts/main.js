@@ -4,6 +4,7 @@ import { Crosshair } from "./crosshair.js";
 import { figure } from "./figure.js";
 import { fromPlotly } from "./format.js";
 import { PANELS } from "./panels.js";
+import { plotlyLoaded } from "./plotly.js";
 
 const SHORTEST_ZOOM_SECONDS = 30;
 
@@ -14,9 +15,6 @@ const option = (name) => root.querySelector(`[data-option="${name}"]`);
 const marks = () => document.getElementById("chart-marks").dataset;
 const startupSeconds = () => Number(marks().startupSeconds ?? 0);
 const crosshair = new Crosshair(root);
-const plotlyLoaded = new Promise((onload, onerror) => {
-  document.head.append(Object.assign(document.createElement("script"), { src: root.dataset.plotly, onload, onerror }));
-});
 
 let chart, request, timer;
 

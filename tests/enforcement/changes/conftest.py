@@ -1,5 +1,12 @@
 import pytest
 
+from tests.support.fake_node import FakeNode
+
+
+@pytest.fixture(autouse=True)
+def measured_starts(monkeypatch):
+    monkeypatch.setattr(FakeNode, "measures_starts", True)
+
 
 @pytest.fixture
 def ask(api):

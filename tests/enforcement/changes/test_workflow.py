@@ -6,6 +6,7 @@ from django.utils import timezone
 from capacity.accounts import audit, people
 from capacity.errors import ConflictError
 from capacity.fleet.models import Workload
+from capacity.protocol import Batch, Track
 from capacity.units import DAY, GIB, MIB
 from enforcement.changes import workflow
 from enforcement.changes.models import Change
@@ -157,3 +158,48 @@ def test_a_body_that_is_no_request_is_a_400(api, body):
 def test_an_absurd_id_is_a_400(api, ask):
     assert api("viewer").get(f"/api/v1/changes/?workload={10**30}").status_code == 400
     assert ask(Workload(pk=10**30), GIB).status_code == 400
+
+
+@pytest.mark.parametrize(("days", "override", "status"), [(5, "", 403), (5, "It is a test system.", 200), (7, "", 200)])
+def test_advice_to_shrink_is_approved_only_after_six_days(workload, ask, approve, days, override, status):
+    give_history(workload, steady_history(days))
+    assert approve(ask(workload, workload.recommendation.hard_limit_bytes, override=override)).status_code == status
+
+
+@pytest.mark.parametrize(
+    ("lifetime_peak", "limit", "override", "state"),
+    [
+        (None, 512, "", "pending"),
+        (None, 512, "It starts small.", "applying"),
+        (None, 2048, "", "applying"),
+        (700 * MIB, 512, "", "refused"),
+        (700 * MIB, 700, "", "applying"),
+    ],
+)
+def test_an_unseen_start_is_bounded_by_the_kernel_or_by_an_override(
+    node, ask, approve, lifetime_peak, limit, override, state
+):
+    node.measures_starts = False
+    task = node.start("old", started_at=ago(200 * DAY))
+    node.report(Batch("k", [Track(task, minutes(ago(120), 2), lifetime_peak)]))
+    approve(ask(node.workload(task), limit * MIB, override=override))
+    advance_changes()
+    assert Change.objects.get().state == state
+
+
+def test_a_shrink_waits_for_the_first_samples(node, ask, approve):
+    node.measures_starts = False
+    task = node.start("new")
+    approve(ask(node.workload(task), 512 * MIB))
+    advance_changes()
+    assert node.obey() == 0
+    node.send(task, minutes(task.started_at, 1))
+    advance_changes()
+    assert node.obey() == 1
+
+
+def test_advice_under_a_bound_is_written_by_whoever_set_it(workload, ask, approve, api):
+    give_history(workload, steady_history(7))
+    api("approver").patch(f"/api/v1/workloads/{workload.pk}/settings/", {"memory_floor_bytes": 8 * GIB})
+    change = ask(workload, 8 * GIB)
+    assert (change.json()["author"], approve(change).status_code) == ("the-approver", 403)

@@ -1,0 +1,50 @@
+"""What sizing is given for a stored workload."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import cast
+
+from django.db.models import Max
+from django.utils import timezone
+
+from capacity.fleet.models import Kind, Node, Workload
+from capacity.history.models import Summary
+from capacity.history.reading import unsummarised_samples
+from capacity.recommendations.models import WorkloadSettings
+from capacity.sizing.advice import Context, PolicyName
+from capacity.sizing.digest import Digest, digest_days
+
+
+def largest_nodes() -> dict[int, int]:
+    """Memory in bytes, by environment."""
+    return dict(Node.objects.present().order_by().values_list("environment").annotate(Max("memory_bytes")))
+
+
+def context_of(workload: Workload, node_memory: Mapping[int, int], now: datetime) -> Context:
+    return Context(
+        int(now.timestamp()),
+        oversubscription=workload.environment.oversubscription,
+        node_memory_bytes=node_memory.get(workload.environment_id),
+        ask=None if workload.kind == Kind.IMPORTED else workload.ask,
+        policy=cast(PolicyName, workload.environment.policy),
+        tuning=WorkloadSettings.of(workload).tuning,
+    )
+
+
+def present_context(workload: Workload) -> Context:
+    return context_of(workload, largest_nodes(), timezone.now())
+
+
+def digest_blobs(workload_ids: Sequence[int]) -> dict[int, list[bytes | memoryview]]:
+    blobs: dict[int, list[bytes | memoryview]] = defaultdict(list)
+    rows = Summary.objects.filter(series__workload__in=workload_ids).values_list("series__workload", "digest")
+    for workload_id, blob in rows:
+        blobs[workload_id].append(blob)
+    return blobs
+
+
+def present_digests(workload: Workload) -> list[Digest]:
+    """Up to the last upload, which stored advice may not have seen yet."""
+    latest = digest_days(unsummarised_samples(workload)).values()  # first, since samples move from here to there
+    return [*map(Digest.from_bytes, digest_blobs([workload.pk])[workload.pk]), *latest]
