@@ -6,15 +6,17 @@ import numpy as np
 
 from capacity.sizing.advice import Ask, Context, Finding
 from capacity.sizing.policies import POLICIES
+from capacity.sizing.record import Record
 from capacity.sizing.settling import CORES, Bounds, Need, Number
-from capacity.sizing.startup import Starts
-from capacity.sizing.steady import Level, Steady
+from capacity.sizing.startup import Starts, last_start_peak
+from capacity.sizing.steady import CYCLE_DAYS, Level, Steady
 from capacity.sizing.tables import BUCKET_RATIO, Histogram, Mask, highest
-from capacity.units import format_duration
+from capacity.units import DAY, format_duration
 
 CAP_MARGIN = 1.25
 THROTTLED_CAP_FACTOR = 1.5
 THROTTLED_SHARE = 0.01  # of the time, before throttling counts
+IDLE_CORES = 0.01  # health checks and timers take about this much
 
 
 class Throttling(NamedTuple):
@@ -36,18 +38,29 @@ def find_throttling(steady: Steady) -> Throttling | None:
     if not steady.record.slices["throttled_seconds"].any():
         return None
     # The latest day is judged by itself too, so that weeks of calm do not hide a cap that has begun to hurt.
-    lately = steady.slices & (steady.day >= steady.day[-1] - 1)
+    lately = steady.slices & (steady.days_ago <= 1)
     phases = ((steady.slices, True), (lately, True), (steady.recent & ~steady.slices, False))
     return next(filter(None, (_throttling(steady, phase, is_steady) for phase, is_steady in phases)), None)
 
 
 def _throttling(steady: Steady, phase: Mask, in_steady_state: bool) -> Throttling | None:
-    slices = steady.record.slices[phase]
+    slices = steady.record.slices.compress(phase)
     seconds = float(slices["throttled_seconds"].sum())
     if seconds <= THROTTLED_SHARE * slices["seconds"].sum():
         return None
     ratio = float(np.nansum(slices["throttled_ratio"] * slices["throttled_seconds"])) / seconds
     return Throttling(seconds, ratio, round(highest(slices["throttled_at_cores"]), 3), in_steady_state)
+
+
+def find_idleness(record: Record) -> Finding | None:
+    hours = record.hours
+    cores = hours["cpu_cores"][(hours["until"] > record.last_seen - CYCLE_DAYS * DAY) & ~hours["saw_start"]]
+    busiest = highest(cores)
+    if busiest >= IDLE_CORES or not (cores >= 0).any():
+        return None
+    return Finding(
+        "idle", f"Starts aside, the busiest hour of its last week averaged {CORES.describe(busiest)}. Is it needed?"
+    )
 
 
 def size_cpu(
@@ -90,7 +103,7 @@ def _reservation(level: Level, quantile: float, throttling: Throttling | None, t
 
 
 def _cap(steady: Steady, starts: Starts, throttling: Throttling | None) -> Need:
-    peak = max(steady.record.cpu_peak_cores(), starts.last_cpu_cores)
+    peak = max(steady.record.cpu_peak_cores(), last_start_peak(steady.record, starts, "cpu_peak_cores"))
     amount, reason = CAP_MARGIN * peak, f"Its highest burst, starts included, was {CORES.describe(peak)}."
     if throttling and THROTTLED_CAP_FACTOR * throttling.cap_cores > amount:
         amount = THROTTLED_CAP_FACTOR * throttling.cap_cores
@@ -99,7 +112,6 @@ def _cap(steady: Steady, starts: Starts, throttling: Throttling | None) -> Need:
 
 
 def _cap_hold(steady: Steady, starts: Starts) -> str | None:
-    slices = steady.record.slices
-    if slices["watched_seconds"][steady.recent].sum() < slices["seconds"][steady.recent].sum() / 2:
+    if not steady.mostly("watched_seconds"):
         return "because this history holds means, which hide short bursts"
     return None if starts.seen else "until a start has been seen"

@@ -7,11 +7,14 @@ import numpy as np
 from capacity.sizing.advice import Finding
 from capacity.sizing.pieces import first_of_each
 from capacity.sizing.record import Record
-from capacity.sizing.steady import CYCLE_DAYS
+from capacity.sizing.samples import Floats
+from capacity.sizing.settling import PEAK_MARGIN
+from capacity.sizing.steady import CYCLE_DAYS, RECENT_DAYS
 from capacity.sizing.tables import highest
 from capacity.units import DAY, HOUR, format_bytes, format_duration
 
 KILLED_FACTOR = 1.25  # one raise for each limit that proved too low, however many kills there were
+SUCCESSIVE_LIMITS = 3  # that it filled, before the limit itself is suspected
 
 
 class Kills(NamedTuple):
@@ -19,6 +22,7 @@ class Kills(NamedTuple):
     last_at: int
     at_bytes: float  # the highest limit at which one happened; 0 where nothing about memory is known
     recent: bool
+    outgrown_bytes: float  # the highest of several limits at which it was killed lately, or 0
 
     @property
     def wanted_bytes(self) -> float:
@@ -37,7 +41,7 @@ def find_kills(record: Record) -> Kills | None:
     killed = record.peak_hours["oom_kills"] > 0
     if not killed.any():
         return None
-    hours = record.peak_hours[killed]
+    hours = record.peak_hours.compress(killed)
     # Overlapping imports report the same hour twice.
     total = int(np.maximum.reduceat(hours["oom_kills"], first_of_each(hours["since"] // HOUR)).sum())
     at_bytes = hours["killed_at_bytes"]
@@ -46,4 +50,13 @@ def find_kills(record: Record) -> Kills | None:
         int(hours["since"][-1]),
         max(highest(at_bytes), record.memory_peak_bytes if np.isnan(at_bytes).any() else 0),
         recent=bool(hours["until"][-1] > record.last_seen - CYCLE_DAYS * DAY),
+        outgrown_bytes=_outgrown(at_bytes[hours["until"] > record.last_seen - RECENT_DAYS * DAY]),
     )
+
+
+def _outgrown(killed_at_bytes: Floats) -> float:
+    raised = [0.0]
+    for at_bytes in killed_at_bytes.tolist():
+        if at_bytes > PEAK_MARGIN * raised[-1]:
+            raised.append(at_bytes)
+    return raised[-1] if len(raised) > SUCCESSIVE_LIMITS else 0

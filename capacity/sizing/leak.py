@@ -5,11 +5,9 @@ from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
-import numpy as np
-
 from capacity.sizing.advice import Finding
 from capacity.sizing.record import Record
-from capacity.sizing.tables import FLOORS_PER_RUN, Table
+from capacity.sizing.tables import FLOORS_PER_RUN, highest
 from capacity.units import DAY, HOUR, MIB, format_bytes, format_duration
 
 LOOK_BACK_SECONDS = 14 * DAY
@@ -35,7 +33,7 @@ class Leak(NamedTuple):
 
 
 def find_leak(record: Record) -> Leak | None:
-    runs = record.runs[record.runs["until"] > record.last_seen - LOOK_BACK_SECONDS]
+    runs = record.runs.compress(record.runs["until"] > record.last_seen - LOOK_BACK_SECONDS)
     days_of: dict[int, list[int]] = {}
     for row, run in enumerate(runs["run"].tolist()):
         days_of.setdefault(run, []).append(row)
@@ -46,22 +44,28 @@ def find_leak(record: Record) -> Leak | None:
         if until[rows[-1]] - since[rows[0]] >= (KILLED_RUN_SECONDS if kills[rows[-1]] else LONG_RUN_SECONDS)
     ]
     judged = sorted(judged, key=lambda rows: until[rows[-1]])[-RUNS_JUDGED:]
-    rates = [rate for rows in judged if (rate := _climb(runs[rows]))]
+    floors = runs["floors_bytes"]
+    climbs = (_climb([(since[row], until[row], floors[row].tolist()) for row in rows]) for rows in judged)
+    rates = [rate for rate in climbs if rate]
     if not rates or 2 * len(rates) < len(judged):
         return None
-    return Leak(median(rates), float(np.nan_to_num(record.hours["memory_peak_bytes"][-1])), len(rates))
+    return Leak(median(rates), highest(record.hours["memory_peak_bytes"][-1:]), len(rates))
 
 
-def _climb(days: Table) -> float | None:
-    """Bytes a second, if the run's floor rose in every stage of its life."""
-    middles = (np.arange(FLOORS_PER_RUN) + 0.5) / FLOORS_PER_RUN
-    times = days["since"][:, None] + (days["until"] - days["since"])[:, None] * middles
-    begin, span = int(days["since"][0]), int(days["until"].max() - days["since"][0])
+def _climb(days: list[tuple[int, int, list[float]]]) -> float | None:
+    """Bytes a second, if the run's floor rose in every stage of its life. A day is since, until and its floors."""
+    # Most runs end much as they began, which is quick to see.
+    if days[-1][2][-1] < min(days[0][2]) + RISE_BYTES:
+        return None
+    begin = days[0][0]
+    span = max(until for _, until, _ in days) - begin
     lowest = [(math.inf, 0.0)] * STAGES
-    for floor, time in zip(days["floors_bytes"].ravel().tolist(), times.ravel().tolist(), strict=True):
-        stage = int(STAGES * (time - begin) / span)
-        if floor < lowest[stage][0]:
-            lowest[stage] = (floor, time)
+    for since, until, quarters in days:
+        for quarter, floor in enumerate(quarters):
+            time = since + (until - since) * (quarter + 0.5) / FLOORS_PER_RUN
+            stage = int(STAGES * (time - begin) / span)
+            if floor < lowest[stage][0]:
+                lowest[stage] = (floor, time)
     floors = [floor for floor, _ in lowest]
     rise = floors[-1] - floors[0]
     if math.inf in floors or rise < max(RISE_SHARE * floors[0], RISE_BYTES):

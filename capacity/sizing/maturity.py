@@ -3,20 +3,28 @@
 import numpy as np
 
 from capacity.sizing.advice import PROVISIONAL_AFTER_SECONDS, SHRINK_AFTER_SECONDS, Maturity
-from capacity.sizing.tables import Table
+from capacity.sizing.record import WINDOW_DAYS
+from capacity.sizing.tables import Mask, Table
 from capacity.units import DAY, HOUR
 
 
-def observed_seconds(hours: Table, column: str) -> int:
-    """The time that this column's measurements span, less the gaps.
+def observed_seconds(hours: Table, now: int) -> tuple[int, int]:
+    """For CPU and for memory. Old history still bounds the limit, but it is no ground for a shrink today."""
+    lately = hours["until"] > now - WINDOW_DAYS * DAY
+    cpu, memory = lately & (hours["cpu_cores"] >= 0), lately & (hours["memory_peak_bytes"] >= 0)
+    cpu_seconds = _span_seconds(hours, cpu)
+    return cpu_seconds, cpu_seconds if cpu.tobytes() == memory.tobytes() else _span_seconds(hours, memory)
+
+
+def _span_seconds(hours: Table, measured: Mask) -> int:
+    """The time that those hours span, less the gaps.
 
     A gap counts for an hour at most. If it ends with a start, the workload was only waiting for its next run,
     and it counts for up to a day, so that a nightly job matures as a service does.
     """
-    measured = ~np.isnan(hours[column])
-    if not measured.any():
-        return 0
     since, until = hours["since"][measured], np.maximum.accumulate(hours["until"][measured])
+    if not len(since):
+        return 0
     excused = np.where(hours["saw_start"][measured][1:], DAY, HOUR)
     return int(until[-1] - since[0] - np.maximum(since[1:] - until[:-1] - excused, 0).sum())
 

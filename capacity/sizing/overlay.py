@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from capacity.sizing.digest import Digest
 from capacity.sizing.record import Record
-from capacity.sizing.startup import latest_starts
+from capacity.sizing.spikes import StartGrid
 from capacity.sizing.tables import UNKNOWN_VERSION
 
 
@@ -26,13 +26,21 @@ def start_curves(digests: Sequence[Digest]) -> list[StartCurve]:
     if not any(digest.starts for digest in digests):
         return []
     record = Record(digests)
-    return [
-        StartCurve(
-            start.started_at,
-            None if start.version == UNKNOWN_VERSION else record.name(start.version),
-            [round(point.age_until_seconds) for point in start.points],
-            [None if math.isnan(point.memory_peak_bytes) else round(point.memory_peak_bytes) for point in start.points],
-            [None if math.isnan(point.cpu_high_cores) else round(point.cpu_high_cores, 3) for point in start.points],
-        )
-        for start in latest_starts(record.starts)
-    ]
+    grid = StartGrid(record.starts)
+    return [_curve(record, grid, row) for row in range(len(grid))]
+
+
+def _curve(record: Record, grid: StartGrid, row: int) -> StartCurve:
+    measured = grid.age_until_seconds[row] > 0
+    ages, memory, cpu = (
+        values[row][measured].tolist()
+        for values in (grid.age_until_seconds, grid.memory_peak_bytes, grid.cpu_high_cores)
+    )
+    version = int(grid.version[row])
+    return StartCurve(
+        int(grid.started_at[row]),
+        None if version == UNKNOWN_VERSION else record.name(version),
+        [round(age) for age in ages],
+        [None if math.isnan(amount) else round(amount) for amount in memory],
+        [None if math.isnan(cores) else round(cores, 3) for cores in cpu],
+    )

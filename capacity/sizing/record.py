@@ -1,5 +1,6 @@
 """A workload's digests joined into one set of tables."""
 
+import math
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -21,9 +22,8 @@ class Record:
     """
 
     def __init__(self, digests: Sequence[Digest], peak_days: int = WINDOW_DAYS) -> None:
-        # Sorted by content too, so that the order given never matters and a repeated import counts once.
-        unique = {(digest.day, digest.hours, digest.runs, digest.slices, digest.cells): digest for digest in digests}
-        self.digests = [unique[key] for key in sorted(unique)]
+        by_day = {digest.day: digest for digest in digests}
+        self.digests = [by_day[day] for day in sorted(by_day)] if len(by_day) == len(digests) else _distinct(digests)
         window, peak_window = self._last(WINDOW_DAYS), self._last(peak_days)
 
         self.slices = _join(tables.SLICE, (digest.slices for digest in window))
@@ -32,6 +32,7 @@ class Record:
         self.starts = _join(tables.START_POINT, (digest.starts for digest in self.digests))
         self.hours = _hours(window)
         self.peak_hours = self.hours if len(peak_window) == len(window) else _hours(peak_window)
+        self.first_peak_day = peak_window[0].day
         self.last_seen = int(self.hours["until"].max())
         self.memory_peak_bytes = highest(self.peak_hours["memory_peak_bytes"])
 
@@ -48,7 +49,7 @@ class Record:
         return _join(tables.SLICE, (digest.slices for digest in self.digests if digest.day >= day))
 
     def cpu_peak_cores(self) -> float:
-        return highest(self.slices_from(int(self.peak_hours["since"][0]) // DAY)["cpu_peak_cores"])
+        return highest(self.slices_from(self.first_peak_day)["cpu_peak_cores"])
 
     def name(self, identifier: int) -> str:
         return next((digest.names[identifier] for digest in self.digests if identifier in digest.names), "unknown")
@@ -68,13 +69,19 @@ class Record:
         )
 
     def _last_days_mean(self, column: str) -> float | None:
-        measured = np.flatnonzero(~np.isnan(self.hours[column]))
+        measured = (self.hours[column] >= 0).nonzero()[0]
         if not len(measured):
             return None
         until = self.hours["until"][measured]
         rows = measured[until > until[-1] - DAY]
         seconds = self.hours["seconds"][rows].astype(np.float64)
         return float(self.hours[column][rows] @ seconds / seconds.sum())
+
+
+def _distinct(digests: Sequence[Digest]) -> list[Digest]:
+    """Sorted by content too, so that the order given never matters and a repeated import counts once."""
+    unique = {(digest.day, digest.hours, digest.runs, digest.slices, digest.cells): digest for digest in digests}
+    return [unique[key] for key in sorted(unique)]
 
 
 def _join(layout: np.dtype[np.void], packed: Iterable[bytes]) -> Table:
@@ -93,4 +100,4 @@ def _latest(asks: Iterable[Declared | None]) -> Declared:
 
 
 def _whole(amount: float | None) -> int | None:
-    return None if amount is None else int(np.ceil(amount))
+    return None if amount is None else math.ceil(amount)

@@ -2,8 +2,6 @@
 
 from statistics import median
 
-import numpy as np
-
 from capacity.sizing.advice import Finding
 from capacity.sizing.record import Record
 from capacity.sizing.settling import BYTES, CORES
@@ -16,17 +14,19 @@ _RESOURCES = (("memory_mean_bytes", BYTES, 64 * MIB), ("cpu_cores", CORES, 0.1))
 
 def find_uneven_replicas(record: Record) -> Finding | None:
     since, until = record.runs["since"], record.runs["until"]
-    runs = record.runs[(until > record.last_seen - DAY) & (until - since >= COMPARED_SECONDS)]
+    runs = record.runs.compress((until > record.last_seen - DAY) & (until - since >= COMPARED_SECONDS))
     if len(set(runs["run"].tolist())) < 2:
         return None
     for column, scale, least_gap in _RESOURCES:
-        measured = runs[~np.isnan(runs[column])]
-        if not len(measured):
+        means = runs[column].tolist()
+        measured = [mean for mean in means if mean >= 0]
+        if not measured or max(measured) < UNEVEN_FACTOR * min(measured):
             continue
-        top = measured[measured[column].argmax()]
+        top = runs[means.index(max(measured))]
         # Only peers of the same version over the same hours: anything else differs for other reasons.
-        same_hours = abs(measured["since"] - top["since"]) + abs(measured["until"] - top["until"]) <= HOUR
-        peers = measured[column][same_hours & (measured["version"] == top["version"]) & (measured["run"] != top["run"])]
+        same_hours = abs(runs["since"] - top["since"]) + abs(runs["until"] - top["until"]) <= HOUR
+        others = (runs["version"] == top["version"]) & (runs["run"] != top["run"]) & (runs[column] >= 0)
+        peers = runs[column][same_hours & others]
         if len(peers) and top[column] >= max(UNEVEN_FACTOR * (usual := median(peers.tolist())), usual + least_gap):
             return Finding(
                 "uneven_replicas",

@@ -11,18 +11,19 @@ TOLERANCE = 0.1  # a smaller change is not worth a rollout
 PEAK_MARGIN = 1.03  # the least room above a peak, since samples miss its very top
 
 
+class Number(NamedTuple):
+    amount: float
+    reason: str
+    above_ceiling: str | None = None  # says so, where the need is above the operator's ceiling
+
+
 class Need(NamedTuple):
     amount: float
     reason: str
     least: float = 0  # anything lower is unsafe, however close
-    peak: float = 0  # of a limit: what no ceiling may cut into
     keep: float = 0  # an ask is not lowered below this, but is not raised to it either
-
-
-class Number(NamedTuple):
-    amount: float
-    reason: str
-    over_ceiling: str | None = None  # says so, where the need is above the operator's ceiling
+    most: Number | None = None  # more would do no good, and why
+    peak: float = 0  # of a limit: what neither `most` nor a ceiling may cut into
 
 
 class Bounds(NamedTuple):
@@ -37,28 +38,34 @@ class Scale:
 
     def settle(self, need: Need, asked: float | None, bounds: Bounds, *, hold: str | None = None) -> Number:
         """`hold` is why the ask may not be lowered. Given its own answer as the ask, it gives the same answer."""
+        wanted = self._wanted(need, asked)
+        number, top = self._bounded(wanted, need.peak, asked, bounds)
+        if asked and asked != number.amount and asked >= max(min(need.least, number.amount), bounds.floor or 0):
+            if abs(number.amount - asked) <= TOLERANCE * asked and asked <= top:
+                stays = f"The ask is within {TOLERANCE:.0%} of that, so it stays."
+                return Number(asked, f"{number.reason} {stays}", number.above_ceiling)
+            if hold and asked > number.amount:
+                stays = f"That is {self.describe(number.amount)}, but the ask stays {hold}."
+                return Number(asked, f"{number.reason} {stays}", number.above_ceiling)
+        return number
+
+    def _wanted(self, need: Need, asked: float | None) -> Number:
         amount = self.round_up(max(need.amount, need.least))
         if need.keep > amount:
             amount = max(amount, min(self.round_up(need.keep), asked or math.inf))
-        number, top = self._bounded(Number(amount, need.reason), need.peak, asked, bounds)
-        if asked and asked != number.amount and asked >= max(min(need.least, top), bounds.floor or 0):
-            if abs(number.amount - asked) <= TOLERANCE * asked and asked <= top:
-                stays = f"The ask is within {TOLERANCE:.0%} of that, so it stays."
-                return Number(asked, f"{number.reason} {stays}", number.over_ceiling)
-            if hold and asked > number.amount:
-                stays = f"That is {self.describe(number.amount)}, but the ask stays {hold}."
-                return Number(asked, f"{number.reason} {stays}", number.over_ceiling)
-        return number
+        if need.most and amount > (most := max(need.most.amount, self._lowest_limit(need.peak, asked))):
+            return Number(most, f"{need.reason} {need.most.reason}")
+        return Number(amount, need.reason)
 
-    def lowest_limit(self, peak: float, asked: float | None) -> float:
+    def _lowest_limit(self, peak: float, asked: float | None) -> float:
         """A limit in force that covers the peak will do. A new one needs room above it."""
-        roomy = self.round_up(PEAK_MARGIN * peak)
+        roomy = self.round_up(PEAK_MARGIN * peak) if peak else 0
         return asked if asked and peak <= asked < roomy else roomy
 
     def _bounded(self, number: Number, peak: float, asked: float | None, bounds: Bounds) -> tuple[Number, float]:
         """Also the most that the number may be. A floor outranks a ceiling, and so does a peak."""
         floor, ceiling = bounds.floor or 0, bounds.ceiling or math.inf
-        top = max(ceiling, floor, self.lowest_limit(peak, asked) if peak and bounds.ceiling else 0)
+        top = max(ceiling, floor, self._lowest_limit(peak, asked) if bounds.ceiling else 0)
         if floor <= number.amount <= ceiling:
             return number, top
         needs = f"It needs {self.describe(number.amount)}"
@@ -66,7 +73,9 @@ class Scale:
             return Number(floor, f"{number.reason} {needs}, and its floor is {self.describe(floor)}."), top
         note = f"{needs}, so its ceiling of {self.describe(ceiling)} is too low."
         if top > max(ceiling, floor):
-            note += f" The limit passes the ceiling, since it must cover the peak of {self.describe(peak)}."
+            note += (
+                f" The limit passes the ceiling, since it must cover {self.describe(peak)}, which it is known to take."
+            )
         return Number(min(number.amount, top), f"{number.reason} {note}", note), top
 
 

@@ -14,9 +14,8 @@ Table = NDArray[np.void]
 Mask = NDArray[np.bool_]
 
 # Where each age band begins. Each is about a third of its own age wide, so short and long starts are equally sharp.
-BAND_AGES_SECONDS = np.array(
-    [0, 5, 10, 15, 20, 30, 45, 60, 90, 120, 180, 240, 300, 420, 600, 900, 1200, 1800, 2700, 3600, 5400, 7200]
-)
+_BAND_AGES_MINUTES = (1, 1.5, 2, 3, 4, 5, 7, 10, 15, 20, 30, 40, 50, 60, 90, 120, 180, 240)
+BAND_AGES_SECONDS = np.array([0, 5, 10, 15, 20, 30, 45, *(round(60 * minutes) for minutes in _BAND_AGES_MINUTES)])
 GROWN_BAND = len(BAND_AGES_SECONDS) - 1
 UNKNOWN_AGE_BAND = GROWN_BAND + 1
 UNKNOWN_VERSION = 0

@@ -6,11 +6,10 @@ from capacity.sizing.blobs import UnreadableBlobError
 from capacity.sizing.digest import Digest, digest_days
 from capacity.sizing.record import Record
 from capacity.sizing.samples import Run, Samples, merge
-from capacity.sizing.startup import latest_starts
 from capacity.sizing.tables import Histogram, highest
 from capacity.units import MIB
 from tests.capacity.sizing.strategies import histories, quick
-from tests.capacity.sizing.workloads import DAY, HOUR, NOW, Fleet, advice_for, starting, stored
+from tests.capacity.sizing.workloads import DAY, NOW, Fleet, advice_for, stored
 
 
 @quick
@@ -47,16 +46,6 @@ def test_rows_count_by_their_length():
     fleet = Fleet()
     dense = fleet.run(DAY, DAY - 10, cpu=2, step=5 / 60, started_at=None)
     assert advice_for(dense, fleet.run(DAY - 10, cpu=0.1, started_at=None)).cpu_cores < 0.11
-
-
-def test_each_start_can_be_drawn_by_age():
-    fleet = Fleet()
-    record = Record(stored(fleet.run(5 * HOUR, memory=starting(2, 900, 100)), fleet.run(3, memory=700)))
-    curves = {
-        record.name(start.run): [(point.age_until_seconds, point.memory_peak_bytes / MIB) for point in start.points[:3]]
-        for start in latest_starts(record.starts)
-    }
-    assert curves == {"i1": [(60, 900), (120, 900), (180, 100)], "i2": [(60, 700), (120, 700), (180, 700)]}
 
 
 def test_an_ordinary_day_takes_under_a_kilobyte():
