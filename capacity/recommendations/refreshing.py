@@ -4,7 +4,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
@@ -96,13 +96,9 @@ def _recommendation(workload: Workload, advice: Advice, now: datetime) -> Recomm
 
 
 def _copy_to_workloads(advised: Mapping[Workload, Advice]) -> None:
-    measured = [workload for workload, advice in advised.items() if advice.use != Use()]
-    for workload in measured:
-        workload.cpu_used_cores = advised[workload].use.cpu_cores
-        workload.memory_used_bytes = advised[workload].use.memory_bytes
-    # Many times quicker than bulk_update.
-    use = ["cpu_used_cores", "memory_used_bytes"]
-    Workload.objects.bulk_create(measured, update_conflicts=True, unique_fields=["id"], update_fields=use)
+    use = [(each.use.cpu_cores, each.use.memory_bytes, row.pk) for row, each in advised.items() if each.use != Use()]
+    with connection.cursor() as cursor:  # bulk_update would cost as much as the sizing itself
+        cursor.executemany("UPDATE fleet_workload SET cpu_used_cores = %s, memory_used_bytes = %s WHERE id = %s", use)
     for workload, advice in advised.items():
         if workload.kind == Kind.IMPORTED and workload.ask != advice.ask:  # no node says what it asks
             Workload.objects.filter(pk=workload.pk, kind=Kind.IMPORTED).update(

@@ -87,3 +87,14 @@ def test_charts_refresh_by_themselves(page, find_advice):
     with page.expect_response("**/chart/?range=15m") as refreshed:
         page.clock.fast_forward(6000)
     assert refreshed.value.ok
+
+
+def test_every_start_is_drawn_by_age(page, find_advice):
+    advice = find_advice(lambda each: each["workload_name"] == "catalog/cache")
+    starts = page.request.get(f"/api/v1/workloads/{advice['workload']}/explanation/").json()["starts"]
+    open_workload(page, advice)
+    expect(page.locator("[data-starts=memory_bytes] path.js-line")).to_have_count(len(starts))
+    drawn_peak = page.locator("[data-starts=memory_bytes] .plot").evaluate(
+        "plot => Math.max(...plot.data.flatMap((each) => each.y))"
+    )
+    assert drawn_peak == advice["startup"]["memory_bytes"] / 2**20

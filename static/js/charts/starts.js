@@ -8,11 +8,12 @@ const startupSeconds = () => Number(document.getElementById("chart-marks").datas
 
 function trace(start, column, unit) {
   const isLatest = start === starts[0];
+  // Each value is the highest since the age before it, so the line is steps.
   return {
-    mode: start.ages_seconds.length > 1 ? "lines" : "markers",
-    x: start.ages_seconds,
-    y: start[column].map((value) => (value === null ? null : value / unit.size)),
-    line: { color: colour(isLatest ? "used" : "muted"), width: isLatest ? 2 : 1 },
+    mode: "lines",
+    x: [0, ...start.ages_seconds],
+    y: [start[column][0], ...start[column]].map((value) => (value === null ? null : value / unit.size)),
+    line: { color: colour(isLatest ? "used" : "muted"), width: isLatest ? 2 : 1, shape: "vh" },
     opacity: isLatest ? 1 : 0.45,
     hovertemplate: `Started ${moment(start.started_at, 60)} UTC<br>%{y:,.${unit.digits}f} ${unit.name}<extra></extra>`,
   };
