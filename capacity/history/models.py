@@ -81,3 +81,20 @@ class Shift(models.Model):
 
     def __str__(self) -> str:
         return f"shift by {self.seconds} s"
+
+
+class ScrapedSpan(models.Model):
+    """The time for which an instance has been read from Prometheus, and how its latest run stood at the end."""
+
+    workload = models.ForeignKey(Workload, models.CASCADE)
+    key = models.TextField(db_index=True)
+    since = models.BigIntegerField()
+    # The rest is a `capacity.prometheus.runs.Mark`.
+    until = models.BigIntegerField()
+    run_from = models.FloatField()
+    started_at = models.BigIntegerField(null=True)
+    seen_at = models.FloatField()
+    cpu_seconds = models.FloatField(null=True)
+
+    def __str__(self) -> str:
+        return f"scraped history of {self.key}"

@@ -44,7 +44,7 @@ def import_usage(usage: Usage) -> Iterator[int]:
     for workload, entry in zip(workloads, entries, strict=True):
         samples = entry.samples.take(entry.samples.time >= kept_from)
         if samples:
-            _import_workload(workload, samples, usage.last_time)
+            import_samples(workload, samples, usage.last_time)
         workload.refresh_from_db()
         refresh_workload(workload, node_memory.get(workload.environment_id))
         yield len(entry.samples) - len(samples)
@@ -58,7 +58,7 @@ def _check_dates(usage: Usage, kept_from: int) -> None:
         raise UserError(f"{ends}, before the {settings.HISTORY_DAYS} days that are kept. Shift it with --ending-now.")
 
 
-def _import_workload(workload: Workload, samples: Samples, file_ends: int) -> None:
+def import_samples(workload: Workload, samples: Samples, file_ends: int) -> None:
     series, _ = Series.objects.get_or_create(workload=workload)
     add_samples(series.pk, samples)
     if series.last_sample_at is None or (samples.time + samples.seconds).max() >= series.last_sample_at.timestamp():

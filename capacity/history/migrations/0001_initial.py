@@ -20,6 +20,20 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
+            name="ScrapedSpan",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("key", models.TextField(db_index=True)),
+                ("since", models.BigIntegerField()),
+                ("until", models.BigIntegerField()),
+                ("run_from", models.FloatField()),
+                ("started_at", models.BigIntegerField(null=True)),
+                ("seen_at", models.FloatField()),
+                ("cpu_seconds", models.FloatField(null=True)),
+                ("workload", models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to="fleet.workload")),
+            ],
+        ),
+        migrations.CreateModel(
             name="Series",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),

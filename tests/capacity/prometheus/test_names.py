@@ -1,0 +1,39 @@
+import pytest
+
+from capacity.prometheus.cgroups import identify_cgroup
+from enforcement.agent.containers import container_id
+
+ID = "ab" * 32
+
+
+@pytest.mark.parametrize(
+    "name", [ID, f"docker-{ID}.scope", f"libpod-{ID}.scope", f"libpod-conmon-{ID}.scope", f"a.slice:docker:{ID}", "a"]
+)
+def test_containers_are_those_that_the_agent_finds(name):
+    identity = identify_cgroup([], {"id": f"/machine.slice/{name}"})
+    assert (identity and identity.key) == container_id(name)
+
+
+@pytest.mark.parametrize(
+    ("pod", "owner"),
+    [
+        ("api-7d9f8b6c5d-x2k4q", "api"),
+        ("node-exporter-x2k4q", "node-exporter"),
+        ("backup-29000123-x2k4q", "backup"),
+        ("redis-cache-0", "redis-cache"),
+        ("redis-cache", "redis-cache"),
+    ],
+)
+def test_a_pod_is_named_after_its_owner(pod, owner):
+    assert identify_cgroup([], {"namespace": "n", "pod": pod, "container": "c"}).workload == f"n/{owner}/c"
+
+
+def test_the_labels_of_cadvisors_own_pod_name_nothing():
+    labels = {"id": "/system.slice/ssh.service", "namespace": "n", "pod": "cadvisor-x2k4q", "container": "cadvisor"}
+    assert identify_cgroup([], labels).workload == "ssh.service"
+
+
+def test_a_glob_below_a_service_splits_it_up():
+    globs = [["system.slice", "batch.service", "*"]]
+    assert identify_cgroup(globs, {"id": "/system.slice/batch.service"}) is None
+    assert identify_cgroup(globs, {"id": "/system.slice/batch.service/a"}).workload == "system.slice/batch.service/a"
