@@ -9,7 +9,7 @@ from capacity.uploads.models import State, Upload
 from capacity.uploads.storage import stored_bytes
 from capacity.uploads.wording import without_options
 from capacity.usage.mapping import parse_mapping
-from capacity.usage.read import parse_usage
+from capacity.usage.read import check_bytes
 from capacity.usage.workloads import Usage
 
 _PROGRESS_SECONDS = 1
@@ -19,7 +19,7 @@ _MAX_NOTES = 50
 def import_upload(upload: Upload) -> None:
     try:
         mapping = parse_mapping(upload.columns.splitlines(), upload.mhz_per_core)
-        usage = parse_usage(stored_bytes(upload), upload.name, mapping)
+        usage = check_bytes(stored_bytes(upload), upload.name, mapping).usage()
         notes = list(usage.notes())[:_MAX_NOTES]
         leases.renew(upload, state=State.IMPORTING, workloads=len(usage), workloads_imported=0, notes=notes)
         too_old = _import(upload, ending_now(usage) if upload.ending_now else usage)

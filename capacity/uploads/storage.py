@@ -21,7 +21,9 @@ MAX_COLUMNS_LENGTH = 4000
 PIECE_BYTES = 4 * MIB
 
 
-def store(uploader: User, file: UploadedFile, ending_now: bool, columns: str, mhz_per_core: float | None) -> Upload:
+def store(
+    uploader: User, file: "UploadedFile[bytes]", ending_now: bool, columns: str, mhz_per_core: float | None
+) -> Upload:
     if (size := file.size or 0) > MAX_BYTES:
         raise UserError(
             f"{file.name} is larger than {format_bytes(MAX_BYTES)}. Save it as Parquet, or use trimtab import."

@@ -15,8 +15,8 @@ from capacity.usage.intervals import infer_seconds
 def assemble(groups: list[RunRows], time: Ints, quantities: dict[str, NDArray[Any]]) -> Samples:
     """`time` and `quantities` are the whole file's columns."""
     rows, run = expand(groups)
-    values = {column: cells[rows].astype(np.float64, copy=False) for column, cells in quantities.items()}
-    samples = Samples([group.run for group in groups], run, time[rows], np.zeros_like(run), _declared(values))
+    values = {column: cells[rows].astype(np.float64) for column, cells in quantities.items()}
+    samples = Samples([group.run for group in groups], run, time[rows].copy(), np.zeros_like(run), _declared(values))
     if ((np.diff(samples.time) <= 0) & (np.diff(run) == 0)).any():
         samples = merge([samples])
     samples = replace(samples, seconds=infer_seconds(samples.run, samples.time), values=_limited(samples))

@@ -36,13 +36,13 @@ def read_csv(data: bytes, name: str, mapping: Mapping) -> Table:
         line, _ = next(islice(text.records(header), is_data.arg_true()[row], None))
         return f"{name}, line {line}"
 
-    return Table(layout.cells(records).filter(is_data), place, layout, header.separator == ",")
+    return Table(layout.cells(records.lazy()).collect().filter(is_data), place, layout, header.separator == ",")
 
 
 def _is_filler(records: pl.DataFrame, time_position: int, header: _Header) -> pl.Series:
-    """Empty rows, comments, and the header again where files were joined."""
+    """Empty rows, comments, the end of a Markdown code block, and the header again where files were joined."""
     time = records.to_series(time_position).str.strip_chars().fill_null("")
-    filler = time == header.headings[time_position].strip()
+    filler = (time == header.headings[time_position].strip()) | records.to_series().eq_missing("```")
     if (time == "").any():
         empty = pl.all_horizontal(pl.all().str.strip_chars().fill_null("") == "")
         comment = pl.first().str.starts_with("#").fill_null(False) & (time == "")

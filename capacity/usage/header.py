@@ -24,9 +24,12 @@ class Layout:
     def positions(self) -> list[int]:
         return sorted({position for source in self.sources.values() for position in source.positions})
 
-    def cells(self, records: pl.DataFrame) -> pl.DataFrame:
-        """From records whose columns are named after their positions."""
-        return records.select(_cells(column, source).alias(column) for column, source in self.sources.items())
+    def cells(self, records: pl.LazyFrame) -> pl.LazyFrame:
+        """From records whose columns are named after their positions. Names repeat, so they are kept as codes."""
+        columns = {column: _cells(column, source) for column, source in self.sources.items()}
+        cells = records.with_columns(**columns).select(list(columns))
+        names = [column for column, dtype in cells.collect_schema().items() if column in NAMES and dtype == pl.String]
+        return cells.with_columns(pl.col(names).cast(pl.Categorical))
 
     def title(self, column: str) -> str:
         """The column as its owner knows it."""

@@ -40,8 +40,11 @@ def group_runs(frame: pl.DataFrame) -> dict[tuple[str | None, str], list[RunRows
     }
 
 
-def expand(groups: list[RunRows]) -> tuple[Ints, Ints]:
+def expand(groups: list[RunRows]) -> tuple[Ints | slice, Ints]:
     """The position in the file of each of these runs' rows, and which run it belongs to."""
+    if len(groups) == 1 and len(groups[0].starts) == 1:
+        start, length = int(groups[0].starts[0]), int(groups[0].lengths[0])
+        return slice(start, start + length), np.zeros(length, np.int64)
     starts = np.concatenate([group.starts for group in groups])
     lengths = np.concatenate([group.lengths for group in groups])
     run = np.repeat(np.arange(len(groups)), [group.lengths.sum() for group in groups])

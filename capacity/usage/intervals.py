@@ -18,11 +18,15 @@ def infer_seconds(run: Ints, time: Ints) -> Ints:
     A row lasts until the next one of its run if that step fits the rhythm before or after it.
     Otherwise a gap follows, and the row lasts as long as the rows before it.
     """
+    steps = np.diff(time)
+    if run[-1] == 0 and len(steps) >= _STEPS_THAT_MAKE_A_RHYTHM:  # one run, so every step counts
+        steps = _without_gaps(steps, run[1:], _usual_steps(steps, run[1:], 1))
+        return np.minimum(np.append(steps, steps[-1]), DAY)
     continues = np.append(run[1:] == run[:-1], False)
     followed = np.flatnonzero(continues)
     if not len(followed):
         return np.full(len(time), _LONE_ROW_SECONDS, np.int64)
-    steps, step_run = np.diff(time)[followed], run[followed]
+    steps, step_run = steps[followed], run[followed]
     usual = _usual_steps(steps, step_run, int(run[-1]) + 1)
     seconds = usual[run]
     seconds[followed] = _without_gaps(steps, step_run, usual)

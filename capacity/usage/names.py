@@ -11,12 +11,14 @@ def read_names(table: Table, column: str) -> pl.Series:
     cells = table.cells[column]
     if cells.dtype.is_nested() or cells.dtype == pl.Binary:
         table.refuse(0, column, f"has the type {cells.dtype}. Store text.")
-    names = (cells.fill_nan(None) if cells.dtype.is_float() else cells).cast(pl.String)
+    names = cells
+    if cells.dtype != pl.Categorical:
+        names = (cells.fill_nan(None) if cells.dtype.is_float() else cells).cast(pl.String)
     # Names repeat, so looking at each once spares a clean file every pass over its rows.
-    distinct = names.unique().drop_nulls()
+    distinct = names.unique().drop_nulls().cast(pl.String)
     trimmed = _tidy(distinct)
     if ((trimmed != distinct) | (trimmed == "")).any():
-        names = _tidy(names)
+        names = _tidy(names.cast(pl.String))
         names = blank(names, names == "")
     for faulty, cause in (
         (trimmed.str.len_chars() > MAX_NAME_LENGTH, f"is longer than {MAX_NAME_LENGTH} characters."),

@@ -2,9 +2,10 @@
 
 from argparse import ArgumentParser, Namespace
 
+from capacity.usage.checked_file import CheckedFile
 from capacity.usage.column_units import choices
 from capacity.usage.mapping import parse_mapping
-from capacity.usage.read import read_usage
+from capacity.usage.read import check_file
 from capacity.usage.workloads import Usage
 
 _HELP = f"""\
@@ -39,4 +40,8 @@ def add_file_arguments(parser: ArgumentParser) -> None:
 
 
 def read_file(arguments: Namespace) -> Usage:
-    return read_usage(arguments.file, parse_mapping(arguments.columns, arguments.mhz_per_core))
+    return open_file(arguments).usage()
+
+
+def open_file(arguments: Namespace) -> CheckedFile:
+    return check_file(arguments.file, parse_mapping(arguments.columns, arguments.mhz_per_core))

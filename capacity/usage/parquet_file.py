@@ -14,9 +14,8 @@ def read_parquet(data: bytes, name: str, mapping: Mapping) -> Table:
     try:
         header = list(pl.read_parquet_schema(data))
         layout = match_header(header, mapping, name)
-        cells = layout.cells(
-            pl.scan_parquet(data).select(pl.nth(at).alias(str(at)) for at in layout.positions).collect()
-        )
+        records = pl.scan_parquet(data).select(pl.nth(position).alias(str(position)) for position in layout.positions)
+        cells = layout.cells(records).collect()
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         cause = str(error).partition("\n")[0]
         raise UserError(f"{name} is a damaged or unfinished Parquet file: {cause}") from error

@@ -58,7 +58,7 @@ def _spelled(table: Table, columns: list[str]) -> dict[str, pl.Series]:
     numeric = {column: table.cells[column] for column in columns if table.cells[column].dtype.is_numeric()}
     spelled = {column: Spellings(table.text(column)) for column in columns if column not in numeric}
     marks = proven_marks(spelled.values())
-    return {column: _scaled(table, column, cells) for column, cells in numeric.items()} | {
+    return {column: _scaled(table, column, cells.cast(pl.Float64)) for column, cells in numeric.items()} | {
         column: _with_units(table, column, spellings, marks) for column, spellings in spelled.items()
     }
 

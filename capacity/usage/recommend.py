@@ -6,7 +6,12 @@ from capacity.sizing.advice import Advice, Context
 from capacity.sizing.advise import advise
 from capacity.sizing.digest import digest_days
 from capacity.sizing.replay import Replay, replay
-from capacity.usage.workloads import Usage, WorkloadUsage, running_at
+from capacity.usage.checked_file import CheckedFile
+from capacity.usage.parallel import map_range, usable_cores
+from capacity.usage.workloads import WorkloadUsage, running_at
+
+# Either is about half a second of work, which repays a fork.
+_MANY_WORKLOADS, _MANY_ROWS = 200, 1_000_000
 
 
 class Recommendation(NamedTuple):
@@ -17,8 +22,10 @@ class Recommendation(NamedTuple):
     replay: Replay | None = None
 
 
-def recommend(usage: Usage, context: Context, *, with_replay: bool = False) -> list[Recommendation]:
-    return [_recommend(workload, context, with_replay) for workload in usage]
+def recommend(file: CheckedFile, context: Context, *, with_replay: bool = False) -> list[Recommendation]:
+    is_large = len(file) >= _MANY_WORKLOADS or len(file.time) >= _MANY_ROWS
+    processes = min(usable_cores(), len(file)) if is_large else 1
+    return map_range(lambda index: _recommend(file.workload(index), context, with_replay), len(file), processes)
 
 
 def _recommend(workload: WorkloadUsage, context: Context, with_replay: bool) -> Recommendation:

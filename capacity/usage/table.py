@@ -12,6 +12,7 @@ from capacity.usage.header import Layout
 # How exports and spreadsheets spell an empty number or time.
 _NOTHING = ["", "-", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n", "<nil>"]
 _SHOWN_CHARACTERS = 60
+_PROBED_CELLS = 100
 
 
 @dataclass(frozen=True)
@@ -48,11 +49,16 @@ def plain_numbers(cells: pl.Series) -> pl.Series | None:
     """The fast path: the column as numbers, if every cell already is one or is empty."""
     if cells.dtype.is_integer() or cells.dtype.is_float():
         return cells
-    if cells.dtype != pl.String and not cells.dtype.is_decimal():
+    if cells.dtype != pl.String:
+        return _as_numbers(cells) if cells.dtype.is_decimal() else None
+    if _as_numbers(cells.head(_PROBED_CELLS).str.strip_chars()) is None:  # spares dates two passes that must fail
         return None
+    numbers = _as_numbers(cells)
+    return _as_numbers(cells.str.strip_chars()) if numbers is None else numbers
+
+
+def _as_numbers(cells: pl.Series) -> pl.Series | None:
     numbers = cells.cast(pl.Float64, strict=False)
-    if numbers.null_count() > cells.null_count() and cells.dtype == pl.String:  # perhaps only padded
-        numbers = cells.str.strip_chars().cast(pl.Float64, strict=False)
     return numbers if numbers.null_count() == cells.null_count() else None
 
 

@@ -46,6 +46,8 @@ def _numbers_and_text(table: Table, column: str) -> tuple[pl.Series, pl.Series |
     spellings = Spellings(distinct)
     # Both readings differ only below a million, which is no time either way.
     spelled = blank(spellings.by_mark["."].fill_null(spellings.by_mark[","]), spellings.units != "")
+    if spelled.null_count() == len(spelled):
+        return pl.repeat(None, len(text), dtype=pl.Int64, eager=True), text
     numbers = text.replace_strict(distinct, spelled, default=None, return_dtype=pl.Float64)
     return numbers, blank(text, numbers.is_not_null())
 

@@ -51,16 +51,25 @@ class Usage:
     def notes(self) -> Iterator[str]:
         """What may be a slip, though the file is valid. Show them to whoever gave the file."""
         yield from self.remarks
-        names = {"workloads": {each.name for each in self}, "environments": {each.environment or "" for each in self}}
-        for kind, spellings in names.items():
-            first: dict[str, str] = {}
-            for name in sorted(spellings):
-                if (twin := first.setdefault(normalize("NFKC", name).casefold(), name)) != name:
-                    yield f"{twin!r} and {name!r} look alike, but are read as two {kind}"
+        yield from look_alikes([(each.environment, each.name) for each in self])
 
     def shifted(self, seconds: int) -> "Usage":
         moved = [workload._replace(samples=_shifted(workload.samples, seconds)) for workload in self]
         return replace(self, workloads=moved)
+
+
+def look_alikes(names: list[tuple[str | None, str]]) -> Iterator[str]:
+    """Among pairs of environment and workload."""
+    kinds = {"workloads": {name for _, name in names}, "environments": {environment or "" for environment, _ in names}}
+    for kind, spellings in kinds.items():
+        first: dict[str, str] = {}
+        for name in sorted(spellings):
+            if (twin := first.setdefault(_likeness(name), name)) != name:
+                yield f"{twin!r} and {name!r} look alike, but are read as two {kind}"
+
+
+def _likeness(name: str) -> str:
+    return "/".join(part.strip(" .,;") for part in normalize("NFKC", name).casefold().split("/"))
 
 
 def running_at(samples: Samples, now: int) -> int:

@@ -14,7 +14,7 @@ from typing import get_args
 from capacity.errors import UserError
 from capacity.sizing.advice import Context, PolicyName
 from capacity.units import MIB, parse_bytes
-from capacity.usage.options import add_file_arguments, read_file
+from capacity.usage.options import add_file_arguments, open_file
 from capacity.usage.output.hcl import resources_block
 from capacity.usage.output.records import print_csv, print_json
 from capacity.usage.output.text import label
@@ -54,14 +54,14 @@ def run(arguments: Namespace) -> None:
     node_memory_bytes = _node_memory(arguments.node_memory)
     if arguments.explain and arguments.format not in ("table", "json"):
         raise UserError(f"--explain has no place in {arguments.format}. Use it with --format table or json.")
-    usage = read_file(arguments)
-    for note in usage.notes():
+    file = open_file(arguments)
+    for note in file.notes():
         _note(note)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name need not fit the locale
-    context = Context(usage.last_time, arguments.oversubscription, node_memory_bytes, policy=arguments.policy)
+    context = Context(file.last_time, arguments.oversubscription, node_memory_bytes, policy=arguments.policy)
     try:
-        _print(recommend(usage, context, with_replay=arguments.explain), arguments)
+        _print(recommend(file, context, with_replay=arguments.explain), arguments)
         sys.stdout.flush()
     except BrokenPipeError:
         # Python flushes once more as it exits, and would complain there.

@@ -3,24 +3,28 @@
 from collections.abc import Callable
 from typing import NamedTuple, TextIO
 
-from rich import box
 from rich.console import Console
-from rich.table import Table
-from rich.text import Text
 
 from capacity.sizing.advice import Advice, Startup
 from capacity.units import MIB, format_bytes, format_cores, format_duration
+from capacity.usage.output.grid import Column, Row, Span, grid
 from capacity.usage.output.text import label, printable
 from capacity.usage.recommend import Recommendation
 
-_NUMBER_HEADINGS = ("Ask", "Advice", "Change", "Startup")
+# A number that was folded would push those below it into another resource's line.
+_COLUMNS = (
+    Column("Workload", folds=True),
+    Column("Per instance"),
+    *(Column(heading, is_number=True) for heading in ("Ask", "Advice", "Change", "Startup")),
+    Column("Notes", folds=True),
+)
 _REASON_TITLES = {
     "cpu_cores": "CPU",
     "cpu_limit_cores": "CPU limit",
     "memory_bytes": "Memory",
     "memory_max_bytes": "Memory limit",
 }
-_LEAST_WIDTH, _UNBOUNDED_WIDTH = 80, 10_000
+_LEAST_WIDTH = 80
 
 
 class _Line(NamedTuple):
@@ -34,31 +38,20 @@ class _Line(NamedTuple):
 
 
 def print_table(recommendations: list[Recommendation], out: TextIO, *, explain: bool = False) -> None:
-    # Names are data, so nothing is read as markup. A file or a pipe has no width to wrap at.
-    console = Console(file=out, markup=False, emoji=False, highlight=False)
-    console.width = max(console.width, _LEAST_WIDTH) if console.is_terminal else _UNBOUNDED_WIDTH
-    with console.capture() as captured:
-        console.print(_table(recommendations))
-        details = map(_explanation, recommendations) if explain else [_findings(recommendations)]
-        for paragraph in (*details, _totals(recommendations)):
-            if paragraph:
-                console.print("", *paragraph, sep="\n", soft_wrap=True)
-    out.writelines(line.rstrip() + "\n" for line in captured.get().splitlines())
+    console = Console(file=out)
+    width = max(console.width, _LEAST_WIDTH) if console.is_terminal else None  # a file or a pipe has none to fold at
+    colour = console.color_system is not None and not console.no_color
+    lines = list(grid(_COLUMNS, [_row(each) for each in recommendations], width, colour=colour))
+    details = map(_explanation, recommendations) if explain else [_findings(recommendations)]
+    for paragraph in filter(None, (*details, _totals(recommendations))):
+        lines += ["", *paragraph]
+    out.writelines(f"{line}\n" for line in lines)
 
 
-def _table(recommendations: list[Recommendation]) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    table.add_column("Workload", overflow="fold")
-    # A cell that wrapped would push the numbers below it into another resource's line.
-    table.add_column("Per instance", no_wrap=True)
-    for heading in _NUMBER_HEADINGS:
-        table.add_column(heading, justify="right", no_wrap=True)
-    table.add_column("Notes", overflow="fold")
-    for recommendation in recommendations:
-        name = Text(label(recommendation.workload, recommendation.environment), "bold")
-        columns = zip(*map(_cells, _lines(recommendation.advice)), strict=True)
-        table.add_row(name, *(Text("\n").join(column) for column in columns), "\n".join(_notes(recommendation)))
-    return table
+def _row(recommendation: Recommendation) -> Row:
+    name = Span(label(recommendation.workload, recommendation.environment), "bold")
+    numbers = zip(*map(_cells, _lines(recommendation.advice)), strict=True)
+    return [[name], *numbers, [Span(note) for note in _notes(recommendation)]]
 
 
 def _lines(advice: Advice) -> list[_Line]:
@@ -72,15 +65,15 @@ def _lines(advice: Advice) -> list[_Line]:
     return lines
 
 
-def _cells(line: _Line) -> list[Text]:
+def _cells(line: _Line) -> list[Span]:
     def amount(value: float | None, otherwise: str) -> str:
         return otherwise if value is None else line.show(value)
 
-    change = Text()
+    change = Span()
     if line.ask and line.advised is not None:
-        change = Text(_change(line.ask, line.advised, line.show), "yellow" if line.advised > line.ask else "green")
-    advised = Text(amount(line.advised, "keep" if line.ask else "-"), "bold")
-    return [Text(line.resource), Text(amount(line.ask, "-")), advised, change, Text(amount(line.startup, ""))]
+        change = Span(_change(line.ask, line.advised, line.show), "yellow" if line.advised > line.ask else "green")
+    advised = Span(amount(line.advised, "keep" if line.ask else "-"), "bold")
+    return [Span(line.resource), Span(amount(line.ask, "-")), advised, change, Span(amount(line.startup, ""))]
 
 
 def _change(ask: float, advised: float, show: Callable[[float], str]) -> str:

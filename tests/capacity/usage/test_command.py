@@ -46,6 +46,31 @@ def test_options_reach_the_sizer(recommend, steady):
     assert advice["finding_messages"]["too_big_for_node"]
 
 
+def test_a_cautious_policy_leaves_more_room(recommend, steady):
+    cautious, aggressive = (
+        json.loads(recommend(steady, "--format=json", "--policy", policy).out)[0]["memory_bytes"]
+        for policy in ("cautious", "aggressive")
+    )
+    assert cautious > aggressive >= 1000 * MIB
+
+
+def test_explain_gives_the_reasons_and_the_replay(recommend, save):
+    times = range(0, 16 * DAY, HOUR)
+    path = save(rows(times, memory_bytes=[4 * GIB if time == 14 * DAY else GIB for time in times]))
+    (advice,) = json.loads(recommend(path, "--format=json", "--explain").out)
+    assert (advice["replay"]["held"], advice["replay"]["memory_peak_bytes"]) == (False, 4 * GIB)
+    table = recommend(path, "--explain").out
+    assert f"  Memory: {advice['reasons']['memory_bytes']}\n" in table
+    assert f"  Replay: {advice['replay']['summary']}\n" in table
+    assert all(message in table for message in advice["finding_messages"].values())
+
+
+def test_a_short_file_has_no_replay(recommend, save):
+    path = save(rows([0, 60]))
+    assert json.loads(recommend(path, "--format=json", "--explain").out)[0]["replay"] is None
+    assert "Replay: None yet." in recommend(path, "--explain").out
+
+
 def test_instances_are_those_running_at_the_end(recommend, save):
     offsets = [0, 60, 2 * HOUR, 2 * HOUR + 60, 2 * HOUR + 20, 2 * HOUR + 80, 0]
     path = save(rows(offsets, workload=["api"] * 6 + ["gone"], instance=list("aabbccd")))
