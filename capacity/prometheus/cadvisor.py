@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from capacity.prometheus.cgroups import Globs, identify_cgroup, is_nomad_task
+from capacity.prometheus.cgroups import Globs, identify_cgroup, nomad_alloc
 from capacity.prometheus.source import Readings, Scraped, Source, working_set
 from capacity.prometheus.traces import STALE_SECONDS, increases, quotient
 
@@ -35,7 +35,7 @@ def _read(scraped: Scraped) -> Readings:
     raw, stepped = scraped.raw, scraped.stepped
     stand_in = working_set(raw[USAGE], raw[CACHE], raw[MAPPED], raw[RSS])
     # With `memory_max`, Nomad makes `memory` the soft limit. Elsewhere the limit is the ask, as it is for an agent.
-    is_reserved = is_nomad_task(scraped.labels) and stepped[RESERVATION].value.any()
+    is_reserved = nomad_alloc(scraped.labels) and stepped[RESERVATION].value.any()
     throttled, periods = (increases(stepped[name], STALE_SECONDS) for name in (THROTTLED, PERIODS))
     return Readings(
         memory=raw[WORKING_SET] if raw[WORKING_SET].time.size else stand_in,

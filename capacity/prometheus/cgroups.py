@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-from capacity.prometheus.nomad import task_identity
+from capacity.prometheus.nomad import task_identity, task_key
 from capacity.prometheus.source import Identity, label, node_of
 from capacity.prometheus.traces import Labels
 
@@ -12,6 +12,10 @@ _NOMAD, _COMPOSE, _KUBERNETES = (
     f"container_label_{maker}_" for maker in ("com_hashicorp_nomad", "com_docker_compose", "io_kubernetes")
 )
 _CONTAINER = re.compile(r"(?:^|[-:])(?<!conmon-)([0-9a-f]{64})(?:\.scope)?$")
+_ALLOC = "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+_NOMAD_CONTAINER = re.compile(rf".+-({_ALLOC})")
+_NOMAD_CGROUP = re.compile(rf"({_ALLOC})\.(.+?)(?:\.scope)?")
+_NOMAD_PAUSE = re.compile(rf"nomad_init_{_ALLOC}")
 _RANDOM = "[bcdfghjklmnpqrstvwxz2456789]"  # the letters that Kubernetes draws from
 # After the name of a Deployment, a CronJob, a DaemonSet or Job, and a StatefulSet.
 _POD_SUFFIX = re.compile(rf"(?:-{_RANDOM}{{6,10}}|-\d{{8,}})?-{_RANDOM}{{5}}$|-\d+$")
@@ -23,42 +27,56 @@ def identify_cgroup(globs: Globs, labels: Labels) -> Identity | None:
     path = label(labels, "id").strip("/")
     parts = path.split("/")
     machine = "|".join(label(labels, name) for name in ("cluster", "host", "node", "instance"))
-    container = _CONTAINER.search(parts[-1])
-    key, node = container[1] if container else f"{machine}/{path}", node_of(labels)
-    if is_nomad_task(labels):
-        key, name = _nomad_task(labels)[:2]
-    elif "kubepods" in path or not label(labels, "id"):
-        pod, name = _kubernetes_container(labels) if container or not path else ("", None)
-        key = key if path else f"{key}{pod}/{name}"
-        if not name:
-            return None
-    elif container:
-        name = _container_name(labels) or container[1][:12]
-    elif not (name := _cgroup_name(parts, globs)):
-        return None
-    return Identity(key, name, node, label(labels, "image") or None, (machine, *parts) if path else ())
-
-
-def is_nomad_task(labels: Labels) -> bool:
-    return f"{_NOMAD}alloc_id" in labels
-
-
-def _nomad_task(labels: Labels) -> Identity:
-    alloc, namespace, group = (label(labels, _NOMAD + name) for name in ("alloc_id", "namespace", "task_group_name"))
-    task = label(labels, f"{_NOMAD}task_name") or label(labels, "name").removesuffix(f"-{alloc}")
-    job = label(labels, f"{_NOMAD}parent_job_id", f"{_NOMAD}job_name", f"{_NOMAD}job_id")
-    return task_identity(alloc, namespace, job, group, task, None)
-
-
-def _kubernetes_container(labels: Labels) -> tuple[str, str | None]:
-    """Its pod and its workload. A pause container has no workload."""
-    if f"{_KUBERNETES}pod_name" in labels:  # then the plain labels may be those of cAdvisor's own pod
-        names = [label(labels, _KUBERNETES + name) for name in ("pod_namespace", "pod_name", "container_name")]
+    if container := _CONTAINER.search(parts[-1]):
+        found = _container(labels, container[1], is_in_pod="kubepods" in path)
+    elif not label(labels, "id"):  # some setups drop it from a kubelet's series
+        found = _pod_container(labels, "/".join([machine, *_pod_names(labels)]))
     else:
-        names = [label(labels, name, f"{name}_name") for name in ("namespace", "pod", "container")]
-    namespace, pod, container = names
-    is_workload = all(names) and container != "POD"
-    return pod, f"{namespace}/{_POD_SUFFIX.sub('', pod)}/{container}" if is_workload else None
+        found = _plain_cgroup(parts, globs, f"{machine}/{path}")
+    place = (machine, *parts) if path else ()
+    return found and found._replace(node=node_of(labels), version=label(labels, "image") or None, cgroup=place)
+
+
+def nomad_alloc(labels: Labels) -> str:
+    """cAdvisor may be told to drop containers' labels, but Nomad also puts it in their names."""
+    named = _NOMAD_CONTAINER.fullmatch(label(labels, "name"))
+    return label(labels, f"{_NOMAD}alloc_id") or (named[1] if named else "")
+
+
+def _container(labels: Labels, key: str, *, is_in_pod: bool) -> Identity | None:
+    if is_in_pod:
+        return _pod_container(labels, key)
+    if _NOMAD_PAUSE.fullmatch(label(labels, "name")):
+        return None
+    if alloc := nomad_alloc(labels):
+        return _nomad_task(labels, alloc)
+    return Identity(key, _container_name(labels) or key[:12])
+
+
+def _nomad_task(labels: Labels, alloc: str) -> Identity:
+    namespace, group, task = (label(labels, _NOMAD + name) for name in ("namespace", "task_group_name", "task_name"))
+    job = label(labels, f"{_NOMAD}parent_job_id", f"{_NOMAD}job_name", f"{_NOMAD}job_id")
+    return task_identity(alloc, namespace, job, group, task or label(labels, "name").removesuffix(f"-{alloc}"))
+
+
+def _pod_names(labels: Labels) -> list[str]:
+    if f"{_KUBERNETES}pod_name" in labels:  # then the plain labels may be those of cAdvisor's own pod
+        return [label(labels, _KUBERNETES + name) for name in ("pod_namespace", "pod_name", "container_name")]
+    return [label(labels, name, f"{name}_name") for name in ("namespace", "pod", "container")]
+
+
+def _pod_container(labels: Labels, key: str) -> Identity | None:
+    namespace, pod, container = _pod_names(labels)
+    if not (namespace and pod) or container in ("", "POD"):  # a pause container
+        return None
+    return Identity(key, f"{namespace}/{_POD_SUFFIX.sub('', pod)}/{container}")
+
+
+def _plain_cgroup(parts: list[str], globs: Globs, key: str) -> Identity | None:
+    if task := _NOMAD_CGROUP.fullmatch(parts[-1]):
+        key = task_key(task[1], task[2])
+    name = _cgroup_name(parts, globs)
+    return Identity(key, name) if name else None
 
 
 def _container_name(labels: Labels) -> str:
@@ -67,7 +85,7 @@ def _container_name(labels: Labels) -> str:
 
 
 def _cgroup_name(parts: list[str], globs: Globs) -> str | None:
-    is_split_up = any(list(glob[len(parts) - 1 : -1][:1]) == parts[-1:] for glob in globs)
+    is_split_up = any(len(glob) > len(parts) and glob[len(parts) - 1] == parts[-1] for glob in globs)
     if parts[-1].endswith(".service") and parts[0] != "user.slice" and not is_split_up:
         return parts[-1]
     is_named = any(len(glob) == len(parts) and all(map(fnmatchcase, parts, glob)) for glob in globs)

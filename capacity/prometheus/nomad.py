@@ -20,9 +20,13 @@ _PERIODS_PER_SECOND = 10  # the kernel's default, since Nomad counts only the pe
 _CHILD = re.compile(r"/(?:periodic-\d+|dispatch-(?:.+-)?\d+-[0-9a-f]{8})$")
 
 
-def task_identity(alloc: str, namespace: str, job: str, group: str, task: str, node: str | None) -> Identity:
+def task_key(alloc: str, task: str) -> str:
+    return f"{alloc}/{task}"
+
+
+def task_identity(alloc: str, namespace: str, job: str, group: str, task: str, node: str | None = None) -> Identity:
     parts = namespace, _CHILD.sub("", job), group, task
-    return Identity(f"{alloc}/{task}", "/".join(parts) if all(parts) else None, node)
+    return Identity(task_key(alloc, task), "/".join(parts) if all(parts) else None, node)
 
 
 def _identify(labels: Labels) -> Identity | None:

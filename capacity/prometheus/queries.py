@@ -9,6 +9,7 @@ import numpy as np
 
 from capacity.prometheus.client import Client, TooMuchError
 from capacity.prometheus.traces import STEP_SECONDS, Labels, Trace, combined
+from capacity.units import HOUR
 
 MAX_POINTS = 11_000  # in one series of a range query
 _GROW_AFTER_QUERIES = 50  # so that one busy moment does not slow all the rest
@@ -42,7 +43,14 @@ class Queries:
     def labels(self, selector: str, window: Window) -> list[dict[str, str]]:
         """Read from the index alone, so it is cheap, and may name a series that has no reading just then."""
         form = {"match[]": selector, "start": str(window.start), "end": f"{window.end - 1}.999"}
-        return self._client.ask("series", form, list[dict[str, str]])
+        try:
+            return self._client.ask("series", form, list[dict[str, str]])
+        except TooMuchError:
+            if window.end - window.start <= HOUR:
+                raise
+        middle = (window.start + window.end) // 2
+        halves = Window(window.start, middle), Window(middle, window.end)
+        return list({frozenset(each.items()): each for half in halves for each in self.labels(selector, half)}.values())
 
     def raw(self, selector: str, window: Window) -> Found:
         """The readings as they were scraped: none is skipped, repeated or extrapolated."""

@@ -74,8 +74,7 @@ class Life:
         time = float(self.pulse.time[0])
         if self.readings.stated_start.time.size:
             return Beginning(time, self._stated_start(time))
-        # A counter that has long been running cannot be told from a new one, so its first reading proves nothing.
-        return Beginning(time, None if self._counter.time.size else self._witnessed_start(-np.inf, time))
+        return Beginning(time, self._witnessed_start(-np.inf, time))
 
     @cached_property
     def _counter(self) -> Trace:
@@ -120,8 +119,10 @@ class Life:
     def _stated_start(self, first: float) -> int | None:
         step_end = (first // STEP_SECONDS + 1) * STEP_SECONDS
         [stated] = self.readings.stated_start.at(np.array([step_end]), STEP_SECONDS)
-        [used_seconds] = np.nan_to_num(self._counter.at(np.array([first])))
-        return int(stated) if 0 < stated <= first and used_seconds <= (first - stated + 1) * _MOST_CORES else None
+        return int(stated) if 0 < stated <= first and self._could_be_aged(first, first - stated + 1) else None
+
+    def _could_be_aged(self, time: float, age_seconds: float) -> bool:
+        return not self._counter.at(np.array([time]))[0] > age_seconds * _MOST_CORES
 
     def _start_between(self, before: float, first: float) -> int | None:
         if first - before <= self.pulse.longest_pause_seconds():
@@ -134,5 +135,6 @@ class Life:
 
         # `up` alone would take the day that task metrics were turned on for a start of every task.
         was_launched = not np.isnan(self.readings.launches.at(np.array([first]), _ECHO_SECONDS)[0])
-        is_evident = saw(self.instance.metric) or (was_launched and saw("up"))
+        is_fresh = self._could_be_aged(first, self.interval_seconds)
+        is_evident = is_fresh and (saw(self.instance.metric) or (was_launched and saw("up")))
         return int(first - self.interval_seconds / 2) if is_evident else None

@@ -14,7 +14,7 @@ from capacity.prometheus.traces import EMPTY, Labels, Trace
 class Identity(NamedTuple):
     key: str  # the same from every source and every copy of a series
     workload: str | None  # None if the labels do not say
-    node: str | None
+    node: str | None = None
     version: str | None = None
     cgroup: tuple[str, ...] = ()  # its machine, and then its path
 

@@ -8,7 +8,7 @@ from itertools import dropwhile
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Max, QuerySet
+from django.db.models import Max
 
 from capacity.errors import UserError
 from capacity.fleet.models import Kind, Workload
@@ -22,9 +22,10 @@ from capacity.prometheus.reader import TRAIL_SECONDS, Reader, WorkloadDay
 from capacity.prometheus.runs import Mark
 from capacity.prometheus.traces import STEP_SECONDS
 from capacity.protocol import MAX_NAME_LENGTH
+from capacity.recommendations.advising import largest_nodes
 from capacity.recommendations.importing import import_samples
 from capacity.recommendations.overlap import without_overlap
-from capacity.recommendations.refreshing import largest_nodes, outdated_workloads, refresh_workload
+from capacity.recommendations.refreshing import outdated_workloads, refresh_workloads
 from capacity.sizing.policies import POLICIES
 from capacity.units import DAY, HOUR
 
@@ -66,13 +67,15 @@ class Backfill:
 
     def advise(self) -> Iterator[tuple[int, int]]:
         """Also for the workloads of a run that was stopped. Yields how many are done, and of how many."""
-        listed = self._in_environment(Workload.objects.all()).values_list("pk", "name")
-        ids = {pk for pk, name in listed if name in self.names}
+        workloads = (
+            Workload.objects.filter(environment__name=self.environment) if self.environment else Workload.objects
+        )
+        ids = {pk for pk, name in workloads.values_list("pk", "name") if name in self.names}
         _retire_stopped(ids)
-        due = [workload for workload in outdated_workloads() if workload.pk in ids]
+        due = sorted(ids.intersection(outdated_workloads().values_list("pk", flat=True)))
         node_memory = largest_nodes()
-        for done, workload in enumerate(due, 1):
-            refresh_workload(workload, node_memory.get(workload.environment_id))
+        for done, pk in enumerate(due, 1):
+            refresh_workloads([pk], node_memory)
             yield done, len(due)
 
     def notes(self) -> Iterator[str]:
@@ -122,9 +125,6 @@ class Backfill:
         self.rows += len(samples)
         self.repeated_rows += len(read.samples) - len(samples)
 
-    def _in_environment(self, workloads: QuerySet[Workload]) -> QuerySet[Workload]:
-        return workloads.filter(environment__name=self.environment) if self.environment else workloads
-
     def _nothing_found(self, days: int) -> str:
         if self.unnamed:
             return f"Prometheus has series, but of no workload. {_UNNAMED}"
@@ -159,8 +159,7 @@ def _extend_spans(workload: Workload, read: WorkloadDay, spans: dict[str, Scrape
 
 def _retire_stopped(ids: set[int]) -> None:
     """A workload that no node counts, and whose series ended well before the others', has no instances."""
-    uncounted = Workload.objects.filter(kind=Kind.IMPORTED, series__last_sample_at__isnull=False)
-    ends = {pk: end for pk, end in uncounted.values_list("pk", "series__last_sample_at") if pk in ids}
+    ends = {pk: end for pk, end in Workload.objects.values_list("pk", "series__last_sample_at") if end and pk in ids}
     latest = max(ends.values(), default=datetime.now(UTC))
     stopped = [pk for pk, end in ends.items() if (latest - end).total_seconds() > HOUR]
-    uncounted.filter(pk__in=stopped).update(instance_count=0)
+    Workload.objects.filter(pk__in=stopped, kind=Kind.IMPORTED).update(instance_count=0)

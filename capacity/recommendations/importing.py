@@ -15,7 +15,8 @@ from capacity.fleet.workloads import workload_for_import
 from capacity.history.days import add_samples, first_day_kept
 from capacity.history.models import Series, Shift
 from capacity.protocol import MAX_SECONDS_AHEAD
-from capacity.recommendations.refreshing import largest_nodes, refresh_workload
+from capacity.recommendations.advising import largest_nodes
+from capacity.recommendations.refreshing import refresh_workloads
 from capacity.sizing.samples import Samples
 from capacity.units import DAY
 from capacity.usage.workloads import Usage, running_at
@@ -45,8 +46,7 @@ def import_usage(usage: Usage) -> Iterator[int]:
         samples = entry.samples.take(entry.samples.time >= kept_from)
         if samples:
             import_samples(workload, samples, usage.last_time)
-        workload.refresh_from_db()
-        refresh_workload(workload, node_memory.get(workload.environment_id))
+        refresh_workloads([workload.pk], node_memory)
         yield len(entry.samples) - len(samples)
 
 

@@ -37,7 +37,8 @@ def cgroup(series, path, times, *, used=None, memory=100 * MIB, start=CREATED, c
         series.add("container_cpu_usage_seconds_total", labels | {"cpu": cpu}, times, used / len(cpus))
     if memory is not None:
         series.add("container_memory_working_set_bytes", labels, times, memory)
-    series.add("container_start_time_seconds", labels, times, start)
+    if start is not None:
+        series.add("container_start_time_seconds", labels, times, start)
     return lambda name, values: series.add(f"container_{name}", labels, times, values)
 
 
@@ -117,6 +118,8 @@ def add_cadvisor(series):
     docker(series, 6, "new", scrapes(EVENT), used=(scrapes(EVENT) - EVENT) / 2, start=EVENT)
     for replica, phase in (("a", 3), ("b", 9)):
         docker(series, 7, "paired", scrapes(until=END if phase == 9 else EVENT, phase=phase), replica=replica)
+    docker(series, 13, "unstated", scrapes(EVENT), used=(scrapes(EVENT) - EVENT) / 2, start=None)
+    docker(series, 14, "found-late", scrapes(EVENT), used=(scrapes(EVENT) - CREATED) / 2, start=EVENT)
     docker(series, 8, "t-web", times, **{f"{NOMAD_LABEL}alloc_id": "web"})
     names = {"alloc_id": "a9", "namespace": "shop", "job_name": "labelled", "task_group_name": "g", "task_name": "t"}
     add = docker(series, 9, "t-a9", times, **{NOMAD_LABEL + name: value for name, value in names.items()})

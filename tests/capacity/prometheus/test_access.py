@@ -4,6 +4,7 @@ import json
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl
 
 import httpx
 import pytest
@@ -14,6 +15,8 @@ from capacity.fleet.models import Workload
 from capacity.project.cli import main
 from capacity.prometheus import client
 from capacity.prometheus.access import PASSWORD, TOKEN, USER
+from capacity.units import HOUR
+from tests.capacity.prometheus.conftest import stored
 from tests.support.prometheus import prometheus
 from tests.support.site import free_port
 
@@ -131,6 +134,17 @@ def test_passing_faults_are_retried(relay):
     with gateway(lambda *request: faults.pop() if faults else relay(*request)) as (url, _):
         run(url)
     assert (faults, Workload.objects.count()) == ([], 1)
+
+
+def test_a_gateway_that_times_out_is_asked_for_less(relay):
+    def answer(request, body):
+        form = dict(parse_qsl(body.decode()))
+        is_long = float(form.get("end", 0)) - float(form.get("start", 0)) > 13 * HOUR
+        return (504, b"<html>", {}) if is_long else relay(request, body)
+
+    with gateway(answer) as (url, _):
+        run(url)
+    assert len(stored("shop/web/g/t")) == 100
 
 
 def test_retries_end_and_an_echoed_secret_is_hidden(monkeypatch):

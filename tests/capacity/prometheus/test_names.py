@@ -1,6 +1,7 @@
 import pytest
 
 from capacity.prometheus.cgroups import identify_cgroup
+from capacity.prometheus.nomad import NOMAD
 from enforcement.agent.containers import container_id
 
 ID = "ab" * 32
@@ -37,3 +38,13 @@ def test_a_glob_below_a_service_splits_it_up():
     globs = [["system.slice", "batch.service", "*"]]
     assert identify_cgroup(globs, {"id": "/system.slice/batch.service"}) is None
     assert identify_cgroup(globs, {"id": "/system.slice/batch.service/a"}).workload == "system.slice/batch.service/a"
+
+
+def test_a_nomad_task_is_known_without_its_labels():
+    alloc = "0a1b2c3d-0000-1111-2222-0123456789ab"
+    of_nomad = NOMAD.identify({"alloc_id": alloc, "job": "j", "task_group": "g", "task": "my-task"})
+    container = identify_cgroup([], {"id": f"/docker/{ID}", "name": f"my-task-{alloc}"})
+    cgroup = identify_cgroup([["nomad.slice", "*", "*"]], {"id": f"/nomad.slice/share.slice/{alloc}.my-task.scope"})
+    assert of_nomad.key == container.key == cgroup.key
+    assert (of_nomad.workload, container.workload) == ("default/j/g/my-task", None)
+    assert identify_cgroup([], {"id": f"/docker/{ID}", "name": f"nomad_init_{alloc}"}) is None

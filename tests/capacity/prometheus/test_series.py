@@ -133,6 +133,8 @@ def test_without_a_working_set_cache_is_taken_off(container):
     ("name", "expected"),
     [
         ("new", [EVENT]),
+        ("unstated", [EVENT - 5]),
+        ("found-late", [None]),
         ("restarted", [CREATED, EVENT - 5]),
         ("restarted-unseen", [None, CREATED]),
         ("start-moves", [CREATED]),
@@ -152,6 +154,7 @@ def test_only_workloads_are_taken_from_cadvisor(url, capsys):
     main(["import", "--prometheus", url, "--days", "3", "--source", "cadvisor", "--cgroups", "apps/*"])
     assert set(Workload.objects.values_list("name", flat=True)) == {
         *("blog/db", "usage-only", "restarted", "restarted-unseen", "start-moves", "new", "paired"),
+        *("unstated", "found-late"),
         *("shop/labelled/g/t", "getty@a\\x2db.service", "ci.service", "apps/a", "prod/api/app"),
     }
     assert "Instances left out: 1." in capsys.readouterr().out
