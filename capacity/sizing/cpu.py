@@ -13,6 +13,7 @@ from capacity.sizing.steady import CYCLE_DAYS, Level, Steady
 from capacity.sizing.tables import BUCKET_RATIO, Histogram, Mask, highest
 from capacity.units import DAY, format_duration
 
+RESERVATION_MARGIN = 1.01  # many workloads sit just at their quantile, where a little more covers much
 CAP_MARGIN = 1.25
 THROTTLED_CAP_FACTOR = 1.5
 THROTTLED_SHARE = 0.01  # of the time, before throttling counts
@@ -89,7 +90,8 @@ def size_cpu(
 
 
 def _reservation(level: Level, quantile: float, throttling: Throttling | None, target_ratio: float | None) -> Need:
-    amount, reason = level.amount, f"{quantile:.0%} of {level.source} is at or under {CORES.describe(level.amount)}."
+    amount = min(RESERVATION_MARGIN * level.amount, level.peak)
+    reason = f"{100 * quantile:g}% of {level.source} is at or under {CORES.describe(level.amount)}."
     if throttling and throttling.in_steady_state:
         amount *= 1 + throttling.ratio
         reason += f" Throttling hid more, so {throttling.ratio:.0%} is added."
@@ -98,7 +100,7 @@ def _reservation(level: Level, quantile: float, throttling: Throttling | None, t
         # An autoscaler holds use near its target whatever the ask is, so raising the ask to this would never end.
         keep = amount / target_ratio
         reason += f" It scales out at {target_ratio:.0%} of its ask, which is not cut below {CORES.describe(keep)}."
-    # There is no margin to give away: an ask that is short by more than the histogram's precision does not stay.
+    # There is little margin to give away: an ask that is short by more than the histogram's precision does not stay.
     return Need(amount, reason, amount / BUCKET_RATIO, keep=keep)
 
 

@@ -36,11 +36,14 @@ class MemoryEvidence:
 
     def _peak(self) -> Number:
         """The most that it is known to want."""
-        peak = Number(self.steady.record.memory_peak_bytes, "Its highest use on record is {}.")
-        spike = Number(self.starts.spike_bytes, "It takes {} while starting.")
         if self.cache:
-            peak = Number(self.cache.held_peak_bytes, "Its highest use on record, less page cache, is {}.")
-        peaks = [spike, peak, Number(self._last_start_bytes, "Its last known start took {}.")]
+            peaks = [Number(self.cache.held_peak_bytes, "Its highest use on record, less page cache, is {}.")]
+        else:
+            peaks = [
+                Number(self.starts.spike_bytes, "It takes {} while starting."),
+                Number(self.steady.record.memory_peak_bytes, "Its highest use on record is {}."),
+                Number(self._last_start_bytes, "Its last known start took {}."),
+            ]
         if self.kills:
             killed_at = format_bytes(self.kills.at_bytes)
             peaks.append(Number(self.kills.wanted_bytes, f"It was killed at {killed_at}, so it is taken to need {{}}."))

@@ -66,7 +66,7 @@ def _above_heap(need: Need, heap_bytes: int) -> Need:
 def _stops(evidence: MemoryEvidence, limit: Need, asked_limit: int | None, node_bytes: int | None) -> list[Number]:
     """Where more room would do no good."""
     stops, asked = [], asked_limit or 0
-    if node_bytes and limit.least <= node_bytes:
+    if node_bytes and max(evidence.peak.amount, limit.peak) <= node_bytes:
         stops.append(Number(node_bytes // MIB * MIB, "It stops at the size of the largest node."))
     if evidence.following:
         followed = max(evidence.following.limits_bytes[-1], asked)

@@ -13,7 +13,7 @@ QUANTILE = 0.9
 DRIFT_SHARE = 0.06  # usual use moves a little from week to week, and no neighbour lends for that
 # Each tail pays into its node's shared slack. Slack pools as a root, so a large tail pays less of itself than a small
 # one does: one of 1 GiB pays this much.
-TAIL_GIB = 0.63
+TAIL_GIB = 0.65
 RARE_TAIL_SHARE = 0.25  # a tail pays at most what an average day reaches, and this much of the whole
 LENT_NODE_SHARE = 0.25  # no workload counts on borrowing more of its node than this
 

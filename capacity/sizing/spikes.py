@@ -77,5 +77,5 @@ def _upper_median(resources: Floats, bands: Mask) -> Floats:
     """Of each resource and start, over the bands that were measured."""
     values = np.where(bands, resources, np.nan).reshape(-1, GROWN_BAND)
     values.sort()
-    middle = values[np.arange(len(values)), (values >= 0).sum(1) // 2]
+    middle: Floats = values[np.arange(len(values)), (values >= 0).sum(1) // 2]
     return middle.reshape(len(resources), -1, 1)

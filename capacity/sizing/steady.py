@@ -20,6 +20,7 @@ _HISTOGRAMS = len(Histogram)
 
 class Level(NamedTuple):
     amount: float
+    peak: float  # of all steady use
     version: str | None = None  # set where one running version needs more than history as a whole
 
     @property
@@ -46,7 +47,7 @@ class Steady:
         mostly_grown = seconds @ grown >= (1 - STARTUP_SHARE) * self._recent_seconds
         self.slices: Mask = grown if young_workload or mostly_grown else self.recent
         self.settled = bool(seconds @ self.slices >= EVIDENCE_SECONDS)
-        self.memory_peak_bytes = highest(slices["memory_peak_bytes"][self.slices])
+        self.memory_peak_bytes = self._peak(Histogram.MEMORY, self.slices)
         self._weight = 0.5 ** (days_ago / CYCLE_DAYS)
         self._pooled = self._distributions(self.slices)
 
@@ -65,13 +66,13 @@ class Steady:
         pooled = self.quantile(histogram, quantile)
         if pooled is None:
             return None
-        level = Level(pooled)
+        level = Level(pooled, self._peak(histogram, self.slices))
         for version in self.versions:
             own = self.slices & (self.record.slices["version"] == version)
             if self.record.slices["seconds"] @ own >= EVIDENCE_SECONDS:
                 amount = self.quantile(histogram, quantile, own) or 0
                 if amount > level.amount:
-                    level = Level(amount, None if version == UNKNOWN_VERSION else self.record.name(version))
+                    level = Level(amount, level.peak, None if version == UNKNOWN_VERSION else self.record.name(version))
         return level
 
     def quantile(self, histogram: Histogram, quantile: float, slices: Mask | None = None) -> float | None:
@@ -82,10 +83,12 @@ class Steady:
         wanted = quantile * total[-1]
         bucket = int(total.searchsorted(wanted))
         below = total[bucket - 1] if bucket else 0
-        peak = highest(self.record.slices[histogram.column][self.slices if slices is None else slices])
-        top = min(histogram.upper_edge(bucket), peak)
+        top = min(histogram.upper_edge(bucket), self._peak(histogram, self.slices if slices is None else slices))
         bottom = min(histogram.upper_edge(bucket - 1), top)
         return float(bottom + (top - bottom) * (wanted - below) / (total[bucket] - below))
+
+    def _peak(self, histogram: Histogram, slices: Mask) -> float:
+        return highest(self.record.slices[histogram.column][slices])
 
     def _distributions(self, slices: Mask) -> Floats:
         """Weighted time, by bucket and histogram."""

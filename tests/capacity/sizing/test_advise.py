@@ -3,7 +3,7 @@ import pytest
 
 from capacity.sizing.advice import Ask, Context, Use
 from capacity.sizing.advise import advise
-from capacity.units import MIB
+from capacity.units import GIB, MIB
 from tests.capacity.sizing.workloads import DAY, HOUR, NOW, Fleet, advice_for, applied, codes, message, starting, stored
 
 
@@ -138,3 +138,66 @@ def test_a_throttled_start_raises_the_cap_and_not_the_reservation():
     capped = {"cpu_limit_cores": 1, "cpu_throttled_ratio": starting(3, 0.9, 0)}
     advice = advice_for(Fleet().run(8 * DAY, cpu=starting(3, 1, 0.1), columns=capped))
     assert (advice.cpu_cores, advice.cpu_limit_cores) == (0.1, 1.5)
+
+
+@pytest.mark.parametrize(("usual", "peak", "every_days"), [(1000, 1600, 20), (90, 400, 1)])
+def test_a_rare_peak_is_in_the_hard_limit_and_only_partly_in_the_reservation(usual, peak, every_days):
+    usage = Fleet().run(20 * DAY, memory=lambda age, ago: np.where(ago % (every_days * DAY) == 600, peak, usual))
+    hard, split = advice_for(usage), advice_for(usage, oversubscription=True)
+    assert hard.memory_max_bytes is None
+    assert usual * MIB < split.memory_bytes < hard.memory_bytes <= split.memory_max_bytes
+    assert hard.memory_bytes > peak * MIB
+
+
+def test_a_peak_that_comes_daily_is_reserved_more_than_a_rare_one():
+    def reserved(every):
+        usage = Fleet().run(20 * DAY, memory=lambda age, ago: np.where(ago % every == 600, 800, 500))
+        return advice_for(usage, oversubscription=True).memory_bytes / MIB
+
+    assert reserved(20 * DAY) < 700 < 800 < reserved(DAY)
+
+
+def test_a_peak_that_the_node_cannot_lend_is_reserved():
+    usage = Fleet().run(8 * DAY, memory=lambda age, ago: np.where(ago % DAY == 600, 12 * 1024, 1024), ask=None)
+    small, large = (advice_for(usage, oversubscription=True, node_memory_bytes=size * GIB) for size in (14, 256))
+    assert large.memory_bytes < 4 * GIB
+    assert (small.memory_bytes, small.memory_max_bytes) == (8.5 * GIB, 14 * GIB)
+
+
+@pytest.mark.parametrize("oversubscription", [False, True])
+def test_room_alone_does_not_make_a_database_too_big_for_its_node(oversubscription):
+    usage = Fleet().run(8 * DAY, memory=100 * 1024, ask=None)
+    advice = advice_for(usage, oversubscription=oversubscription, node_memory_bytes=110 * GIB)
+    assert applied(advice).memory_limit_bytes == 110 * GIB
+    assert codes(advice) == set()
+
+
+def test_a_need_above_the_node_is_shown_whole():
+    advice = advice_for(Fleet().run(8 * DAY, memory=9000, ask=None), node_memory_bytes=7300 * MIB)
+    assert advice.memory_bytes > 9000 * MIB
+    assert "7,300 MiB" in message(advice, "too_big_for_node")
+
+
+def test_a_sidecar_stays_small():
+    advice = advice_for(Fleet().run(8 * DAY, memory=30), oversubscription=True, node_memory_bytes=256 * GIB)
+    assert 30 * MIB < advice.memory_bytes < advice.memory_max_bytes <= 52 * MIB
+
+
+def test_fridays_and_sundays_advice_agree():
+    def cpu(age, ago):
+        return np.where((ago - 1) % (7 * DAY) < 2 * DAY, 0.3, 2)
+
+    friday, sunday = (advice_for(Fleet(0).run(28 * DAY + ended, ended, cpu=cpu, step=5)) for ended in (2 * DAY, 0))
+    assert friday.cpu_cores == pytest.approx(sunday.cpu_cores, rel=0.05)
+
+
+def test_a_short_job_is_sized_from_the_few_runs_whose_peak_was_caught():
+    def memory(age, ago):
+        return np.where(ago % (10 * HOUR) == 0, 900, 50)
+
+    assert advice_for(Fleet().runs(HOUR, 1, days=8, memory=memory)).memory_bytes > 900 * MIB
+
+
+def test_a_workload_that_is_long_gone_gets_no_proposal():
+    advice = advice_for(Fleet().run(110 * DAY, 100 * DAY, step=5))
+    assert (advice.cpu_cores, advice.memory_bytes) == (None, None)

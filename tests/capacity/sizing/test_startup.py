@@ -89,3 +89,80 @@ def test_the_kernels_peak_is_ignored_once_a_start_was_seen():
     advice = advice_for(Fleet().run(8 * DAY, lifetime_peak_bytes=3000 * MIB))
     assert "startup_unseen" not in codes(advice)
     assert advice.memory_bytes < 700 * MIB
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize(
+    ("minutes", "step"),
+    [(0.2 * SECOND, 5 * SECOND), (0.2 * SECOND, 1), (0.5, 0.25), (3, 5), (12, 1), (31, 1), (55, 5), (70, 1), (115, 5)],
+)
+def test_a_start_of_any_length_is_learned(minutes, step, seed):
+    usage = Fleet(seed).runs(DAY + 97, DAY + 97, days=4, memory=starting(minutes, 3000, 500), step=step)
+    advice = advice_for(usage, oversubscription=True)
+    assert minutes <= advice.startup.seconds / 60 <= max(1.5 * minutes, step)
+    assert advice.memory_bytes < advice.startup.memory_bytes / 5
+    assert advice.memory_max_bytes > advice.startup.memory_bytes
+
+
+@pytest.mark.parametrize("minutes", [2, 10, 30])
+def test_a_start_that_climbs_to_its_peak_and_then_lets_go_is_learned(minutes):
+    def memory(age, ago):
+        return np.where(age < minutes, 100 + 3900 * age / minutes, 1500)
+
+    assert advice_for(Fleet(0).run(DAY, memory=memory, step=5 * SECOND)).startup.seconds == 60 * minutes
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        *({"memory": lambda age, ago, took=took: np.minimum(200 + 1800 * age / took, 2000)} for took in (10, 100, 600)),
+        *({"memory": lambda age, ago, every=every: 100 + 900 * (age % every) / every} for every in (7, 45, 70, 110)),
+        {"cpu": lambda age, ago: 1 - 0.7 * np.sin(2 * np.pi * age / DAY)},
+    ],
+)
+def test_slow_ramps_sawtooths_and_daily_cycles_are_no_spike(shape):
+    assert advice_for(Fleet(0).runs(2 * DAY, 2 * DAY, days=8, **shape)).startup is None
+
+
+def test_the_highest_of_many_starts_is_remembered():
+    fleet = Fleet()
+    runs = [fleet.run(n * DAY, (n - 1) * DAY, memory=starting(5, 1000 + 50 * n, 500), step=5) for n in range(1, 41)]
+    assert advice_for(*runs).startup == Startup(300, 0.3, 3000 * MIB)
+
+
+def test_a_crash_loop_does_not_unlearn_the_startup():
+    fleet, shape = Fleet(), starting(5, 3000, 500)
+    crashes = [fleet.run(n, n - 1, memory=200) for n in range(2, 60, 2)]
+    advice = advice_for(fleet.runs(DAY, DAY - HOUR, days=8, memory=shape), *crashes, oversubscription=True)
+    assert advice.startup.seconds == 300
+    assert advice.memory_bytes < 600 * MIB
+
+
+def test_a_rolling_deploy_of_noisy_replicas_is_sized_from_steady_state():
+    fleet = Fleet(0)
+
+    def noisy(curve):
+        return lambda age, ago: curve(age, ago) * fleet.random.lognormal(0, 0.1, len(age))
+
+    shape = {"cpu": noisy(starting(4, 2, 0.2)), "memory": noisy(starting(4, 3000, 500))}
+    runs = [
+        fleet.run(day * DAY + 7 * replica, (day - 1) * DAY + 7 * replica, version=str(day), **shape)
+        for day in range(1, 9)
+        for replica in range(12)
+    ]
+    advice = advice_for(*runs, oversubscription=True)
+    assert advice.startup.seconds == 240
+    assert advice.cpu_cores < 0.3 * fleet.scale
+    assert advice.memory_bytes < 900 * MIB * fleet.scale
+    assert codes(advice) == set()
+
+
+def test_a_lower_limit_needs_an_override_only_where_nothing_bounds_the_start():
+    known = ({"started_at": None}, {"started_at": None, "lifetime_peak_bytes": 900 * MIB}, {})
+    assert [advice_for(Fleet().run(8 * DAY, **run)).startup_unbounded for run in known] == [True, False, False]
+
+
+def test_a_cap_covers_the_start_even_from_before_the_window():
+    columns = {"cpu_peak_cores": starting(5, 2, 0.005), "cpu_limit_cores": 8}
+    advice = advice_for(Fleet().run(120 * DAY, cpu=starting(5, 2, 0.005), step=5, columns=columns))
+    assert (advice.cpu_cores, advice.cpu_limit_cores) == (0.01, 2.5)
