@@ -19,6 +19,7 @@ class Layout:
     sources: dict[str, Source]
     factors: dict[str, float]  # of the columns that were given a unit
     notes: list[str]  # what may be a slip
+    assumed: list[str]  # columns of a mapped file that were read only because a heading is much like their name
 
     @property
     def positions(self) -> list[int]:
@@ -61,18 +62,24 @@ def match_header(header: Sequence[str], mapping: Mapping, place: str) -> Layout:
             f"Map other headers onto them, as in --column '{missing[0].split()[0]}=HEADER'."
         )
     factors = {column: factor_of(column, unit, mapping.mhz_per_core) for column, (_, unit) in sources.items() if unit}
-    return Layout(header, sources, factors, list(_notes(header, mapping, sources)))
+    assumed = _assumed(header, mapping, sources)
+    notes = [
+        f"reading {heading!r} as {column} too; the mapping '{column}=' would leave it out"
+        for column, heading in assumed.items()
+    ]
+    # Whoever maps columns expects the rest to be ignored, so there the surprise is one that is read.
+    return Layout(header, sources, factors, notes if mapping.rules else list(_unknown(header)), list(assumed))
 
 
-def _notes(header: Sequence[str], mapping: Mapping, sources: dict[str, Source]) -> Iterator[str]:
-    if not mapping.rules:
-        if unknown := [heading.strip() for heading in header if heading.strip() and not column_of(heading)]:
-            yield f"ignoring unknown columns: {', '.join(map(repr, unknown))}"
-        return
-    # Whoever maps columns expects the rest to be ignored, so here the surprise is one that is read.
-    for column, source in sources.items():
-        if column not in mapping.rules and (heading := header[source.positions[0]].strip()) != column:
-            yield f"reading {heading!r} as {column} too; the mapping '{column}=' would leave it out"
+def _assumed(header: Sequence[str], mapping: Mapping, sources: dict[str, Source]) -> dict[str, str]:
+    unmapped = [column for column in sources if mapping.rules and column not in mapping.rules]
+    headings = {column: header[sources[column].positions[0]].strip() for column in unmapped}
+    return {column: heading for column, heading in headings.items() if heading != column}
+
+
+def _unknown(header: Sequence[str]) -> Iterator[str]:
+    if unknown := [heading.strip() for heading in header if heading.strip() and not column_of(heading)]:
+        yield f"ignoring unknown columns: {', '.join(map(repr, unknown))}"
 
 
 def _mapped(header: Sequence[str], mapping: Mapping) -> dict[str, Source]:

@@ -53,6 +53,7 @@ def check_bytes(data: bytes, name: str, mapping: Mapping) -> CheckedFile:
     file = CheckedFile(list(group_runs(labels).items()), labels["time"].to_numpy(), quantities)
     _check_starts(table, labels, file)
     _check_one_workload(table, file, name)
+    _check_cores_are_use(table, file)
     file.remarks.extend([*table.layout.notes, *_doubts(table, labels, file)])
     return file
 
@@ -84,6 +85,19 @@ def _check_one_workload(table: Table, file: CheckedFile, name: str) -> None:
             f"{name} has several rows for the same time, and no column that says whose they are. "
             "Map one, as in --column 'workload=HEADER' or --column 'instance=HEADER'."
         )
+
+
+def _check_cores_are_use(table: Table, file: CheckedFile) -> None:
+    """In another tool's file, `CPU cores` is as often how many the machine has."""
+    if "cpu_cores" in table.layout.assumed:
+        cores = file.quantities["cpu_cores"]
+        if not (cores % 1 > 0).any():
+            table.forbid(
+                pl.Series(cores > 0),
+                "cpu_cores",
+                "and all its other values are whole, so they may be a size and not use. "
+                "Map that header to cpu_ask_cores or to cpu_cores.",
+            )
 
 
 def _doubts(table: Table, labels: pl.DataFrame, file: CheckedFile) -> Iterator[str]:

@@ -96,9 +96,11 @@ def test_a_heading_may_hold_colons_and_slashes(mapped, read):
     assert contents(usage) == contents(read(rows([0])))
 
 
-def test_a_heading_that_is_read_unasked_is_noted_and_can_be_left_out(mapped):
+def test_a_heading_that_is_read_unasked_is_noted_or_refused(mapped):
     lines = ("time=Timestamp [ms]", "memory_bytes=Memory usage [KB]:KiB")
-    assert "reading 'CPU cores' as cpu_cores too" in next(mapped(VM, *lines).notes())
+    assert "reading 'CPU cores' as cpu_cores too" in next(mapped(VM.replace("\t4;", "\t0.4;"), *lines).notes())
+    with pytest.raises(UserError, match="may be a size and not use"):
+        mapped(VM, *lines)
     for line in ("cpu_cores=", "cpu_ask_cores=CPU cores"):
         assert "cpu_cores" not in mapped(VM, *lines, line).workloads[0].samples.values
 
