@@ -12,7 +12,7 @@ COMMANDS = {
     "demo": ("enforcement.demo.command", "run the same on a simulated fleet"),
     "agent": ("enforcement.agent.command", "measure this machine's tasks and report to a server"),
     "recommend": ("capacity.project.commands.recommend", "advise from a usage file, with no server"),
-    "import": ("capacity.project.commands.import_", "add a usage file to the server's history"),
+    "import": ("capacity.project.commands.import_", "add a usage file or Prometheus's data to the server's history"),
     "user": ("capacity.project.commands.user", "add a person"),
     "login-link": ("capacity.project.commands.login_link", "print a one-time sign-in link"),
     "token": ("capacity.project.commands.token", "create an API or agent token"),

@@ -22,7 +22,7 @@ FINDINGS = {
     "near_limit": FindingStyle("Near its limit", "warning"),
     "leak": FindingStyle("Memory leak", "warning"),
     "throttled": FindingStyle("Throttled", "warning"),
-    "over_ceiling": FindingStyle("Needs more than its ceiling", "warning"),
+    "above_ceiling": FindingStyle("Needs more than its ceiling", "warning"),
     "follows_limit": FindingStyle("Use follows its limit", "info"),
     "idle": FindingStyle("Idle", "info"),
     "scraped": FindingStyle("Short peaks missing", "info"),

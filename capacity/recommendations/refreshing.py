@@ -9,7 +9,7 @@ from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from capacity.fleet.models import Kind, Workload
-from capacity.recommendations.advising import context_of, digest_blobs, largest_nodes  # noqa: F401
+from capacity.recommendations.advising import context_of, digest_blobs
 from capacity.recommendations.models import Recommendation, Verdict, WorkloadSettings
 from capacity.sizing.advice import Advice, Use
 from capacity.sizing.advise import advise
@@ -51,10 +51,6 @@ def refresh_workloads(ids: Sequence[int], node_memory: Mapping[int, int]) -> Non
         )
         if failed := [workload for workload in workloads if workload not in advised]:
             Recommendation.objects.filter(workload__in=failed).delete()  # no number is better than an outdated one
-
-
-def refresh_workload(workload: Workload, node_memory_bytes: int | None) -> None:
-    refresh_workloads([workload.pk], {workload.environment_id: node_memory_bytes} if node_memory_bytes else {})
 
 
 def verdict_of(advice: Advice) -> Verdict:

@@ -65,7 +65,7 @@ def test_a_floor_holds_and_a_ceiling_never_cuts_below_the_peak(configure):
     assert (advice().memory_bytes, advice().cpu_cores) == (2 * GIB, 3)
     configure(memory_floor_bytes=None, memory_ceiling_bytes=512 * MIB)
     assert advice().memory_bytes >= GIB
-    assert "over_ceiling" in advice().findings
+    assert "above_ceiling" in advice().findings
 
 
 def test_the_startup_length_can_be_set(configure):
