@@ -67,13 +67,12 @@ def find_idleness(record: Record) -> Finding | None:
 def size_cpu(
     steady: Steady, starts: Starts, throttling: Throttling | None, ask: Ask, context: Context, *, may_shrink: bool
 ) -> dict[str, Number]:
-    quantile = POLICIES[context.policy].cpu_quantile
-    level = steady.level(Histogram.CPU, quantile)
+    level = steady.level(Histogram.CPU, POLICIES[context.policy].cpu_quantile)
     if level is None:
         return {}
     numbers = {}
     bounds = Bounds(context.tuning.cpu_floor_cores, context.tuning.cpu_ceiling_cores)
-    need = _reservation(level, quantile, throttling, context.scaling_target_ratio)
+    need = _reservation(level, throttling, context.scaling_target_ratio)
     reservation = CORES.settle(need, ask.cpu_cores, bounds)
     if may_shrink or (steady.settled and ask.cpu_cores and reservation.amount > ask.cpu_cores):
         numbers["cpu_cores"] = reservation
@@ -89,9 +88,8 @@ def size_cpu(
     return numbers
 
 
-def _reservation(level: Level, quantile: float, throttling: Throttling | None, target_ratio: float | None) -> Need:
-    amount = min(RESERVATION_MARGIN * level.amount, level.peak)
-    reason = f"{100 * quantile:g}% of {level.source} is at or under {CORES.describe(level.amount)}."
+def _reservation(level: Level, throttling: Throttling | None, target_ratio: float | None) -> Need:
+    amount, reason = max(level.amount, min(RESERVATION_MARGIN * level.amount, level.peak)), level.reason
     if throttling and throttling.in_steady_state:
         amount *= 1 + throttling.ratio
         reason += f" Throttling hid more, so {throttling.ratio:.0%} is added."

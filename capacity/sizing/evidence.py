@@ -7,8 +7,8 @@ from capacity.sizing.leak import find_leak
 from capacity.sizing.settling import Number
 from capacity.sizing.startup import Starts, last_start_peak
 from capacity.sizing.steady import Steady
-from capacity.sizing.tables import Histogram, highest
-from capacity.units import format_bytes
+from capacity.sizing.tables import BAND_AGES_SECONDS, Histogram, Table, highest
+from capacity.units import MINUTE, format_bytes
 
 
 class MemoryEvidence:
@@ -21,8 +21,9 @@ class MemoryEvidence:
         self.following = None if self.killed_lately else find_following(steady)
         self.scraped = steady.mostly("scraped_seconds")
 
-        # The only trace of a start that nobody saw. It includes page cache, so it gets no margin.
-        self.lifetime_peak_bytes = 0 if starts.seen else highest(record.runs["lifetime_peak_bytes"])
+        # The only trace of a start that nobody saw, or only a scraper. It includes page cache, so it gets no margin.
+        watched = starts.seen and not _only_scraped_starts(record.slices)
+        self.lifetime_peak_bytes = 0 if watched else highest(record.runs["lifetime_peak_bytes"])
         self._last_start_bytes = last_start_peak(record, starts, "memory_peak_bytes")
         killed_at_bytes = self.kills.at_bytes if self.kills else 0
         # Cache included: no limit lies below this.
@@ -49,3 +50,10 @@ class MemoryEvidence:
             peaks.append(Number(self.kills.wanted_bytes, f"It was killed at {killed_at}, so it is taken to need {{}}."))
         top = max(peaks, key=lambda peak: peak.amount)
         return Number(top.amount, top.reason.format(format_bytes(top.amount)))
+
+
+def _only_scraped_starts(slices: Table) -> bool:
+    if not highest(slices["scraped_seconds"]):
+        return False
+    first_minute = slices["band"] < BAND_AGES_SECONDS.searchsorted(MINUTE)
+    return not (first_minute & (slices["scraped_seconds"] < slices["seconds"])).any()

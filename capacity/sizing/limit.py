@@ -24,7 +24,7 @@ class Room(NamedTuple):
     surprise_peaks: float  # at most this many times the peak, so that a sidecar stays small
 
 
-HARD_LIMIT = Room(PEAK_MARGIN - 1, 0.16, 0.53, 0, 4)  # reserved in full, so every byte costs
+HARD_LIMIT = Room(PEAK_MARGIN - 1, 0.16, 0.5, 0, 4)  # reserved in full, so every byte costs
 SOFT_LIMIT = Room(0.15, 0.5, 6.8, 0.25, 12)  # costs nothing until it is used
 
 
@@ -40,7 +40,8 @@ def limit_need(evidence: MemoryEvidence, room: Room, room_factor: float) -> Need
         amount = PEAK_MARGIN * evidence.seen_bytes
         reason = f"With page cache its use has reached {format_bytes(evidence.seen_bytes)}, which needs no more room."
     if evidence.lifetime_peak_bytes > amount:
-        reason = f"No start was seen, and the kernel remembers a peak of {format_bytes(evidence.lifetime_peak_bytes)}."
+        remembered = format_bytes(evidence.lifetime_peak_bytes)
+        reason = f"No agent has seen a start, and the kernel remembers a peak of {remembered}."
     on_record = max(evidence.seen_bytes, evidence.lifetime_peak_bytes)
     # A limit that is close to this one stays only while it has half of the room.
     return Need(amount, reason, max(PEAK_MARGIN * peak.amount, peak.amount + added / 2, on_record), peak=on_record)

@@ -26,7 +26,7 @@ def first_of_each(*keys: NDArray[np.generic]) -> Ints:
     begins[:1] = True
     for key in keys:
         begins[1:] |= key[1:] != key[:-1]
-    return np.flatnonzero(begins)
+    return begins.nonzero()[0]
 
 
 class Groups:

@@ -6,10 +6,10 @@ import numpy as np
 
 from capacity.sizing.evidence import MemoryEvidence
 from capacity.sizing.settling import Need
+from capacity.sizing.steady import USUAL_QUANTILE
 from capacity.sizing.tables import Histogram
 from capacity.units import GIB, format_bytes
 
-QUANTILE = 0.9
 DRIFT_SHARE = 0.06  # usual use moves a little from week to week, and no neighbour lends for that
 # Each tail pays into its node's shared slack. Slack pools as a root, so a large tail pays less of itself than a small
 # one does: one of 1 GiB pays this much.
@@ -19,14 +19,13 @@ LENT_NODE_SHARE = 0.25  # no workload counts on borrowing more of its node than 
 
 
 def reservation_need(evidence: MemoryEvidence, room_factor: float, node_bytes: int | None) -> Need | None:
-    level = evidence.steady.level(evidence.histogram, QUANTILE)
+    level = evidence.steady.level(evidence.histogram, USUAL_QUANTILE)
     if level is None:
         return None
     peak = evidence.steady_peak_bytes
     amount = level.amount + room_factor * DRIFT_SHARE * level.amount + _tail_share(evidence, level.amount, room_factor)
     reason = (
-        f"{QUANTILE:.0%} of {level.source}{', less page cache,' if evidence.cache else ''} is at or under "
-        f"{format_bytes(level.amount)}. The reservation adds {format_bytes(amount - level.amount)} for drift and "
+        f"{level.reason} The reservation adds {format_bytes(amount - level.amount)} for drift and "
         f"toward the steady peak of {format_bytes(peak)}."
     )
     if node_bytes and peak - LENT_NODE_SHARE * node_bytes > amount:

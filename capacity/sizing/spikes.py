@@ -44,7 +44,8 @@ class StartGrid:
         half_seconds = self._half_seconds()[:, None]
         later = (half_seconds <= AGES_SECONDS) & (2 * half_seconds > AGES_SECONDS)
         high = _stands_out(self.cpu_cores, self.memory_peak_bytes, _upper_median(self._grid[2:], later))
-        high &= self._under_way(high)
+        if high.any():
+            high &= self._under_way(high)
         bands: Ints = (high * np.arange(1, GROWN_BAND + 1)).max(1)
         bands[(high & later).any(1)] = 0
         return bands

@@ -5,27 +5,27 @@ from typing import NamedTuple
 import numpy as np
 
 from capacity.sizing.pieces import first_of_each
+from capacity.sizing.plateau import new_plateau
 from capacity.sizing.record import Record
 from capacity.sizing.samples import Floats
+from capacity.sizing.settling import BYTES, CORES
 from capacity.sizing.startup import Starts
-from capacity.sizing.tables import UNKNOWN_VERSION, Histogram, Mask, highest
+from capacity.sizing.tables import UNKNOWN_AGE_BAND, UNKNOWN_VERSION, Histogram, Mask, highest
 from capacity.units import DAY, HOUR, MINUTE
 
 RECENT_DAYS = 28  # four weekly cycles
 CYCLE_DAYS = 7  # also the half-life of a day's weight
 STARTUP_SHARE = 0.25  # where startup is more of the running time than this, it is the work itself
 EVIDENCE_SECONDS = 10 * MINUTE  # of steady state, before it can raise a reservation
+USUAL_QUANTILE = 0.9
+_HOURLY_MEANS = {Histogram.CPU: "cpu_cores", Histogram.MEMORY: "memory_mean_bytes"}
 _HISTOGRAMS = len(Histogram)
 
 
 class Level(NamedTuple):
     amount: float
     peak: float  # of all steady use
-    version: str | None = None  # set where one running version needs more than history as a whole
-
-    @property
-    def source(self) -> str:
-        return "steady use" if self.version is None else f"the steady use of version {self.version}"
+    reason: str
 
 
 class Steady:
@@ -35,21 +35,36 @@ class Steady:
         self._first_of_day = first_of_each(slices["since"] // DAY)
         # Days are counted where there is data, so that a pause does not leave only the latest minutes to size from.
         days = len(self._first_of_day)
-        self.days_ago = days_ago = days - self._first_of_day.searchsorted(np.arange(len(slices)), "right")
-        self.recent: Mask = days_ago <= RECENT_DAYS
+        self.days_ago = days - self._first_of_day.searchsorted(np.arange(len(slices)), "right")
         self.versions = self._running_versions()
-        if len(self.versions) and UNKNOWN_VERSION not in self.versions:
-            # A version that has been gone for a full cycle no longer holds the reservation up.
-            self.recent &= np.isin(slices["version"], slices["version"][days_ago <= CYCLE_DAYS])
+        self.recent = self._recent()
         seconds = slices["seconds"].astype(np.float64)
         self._recent_seconds = float(seconds @ self.recent)
-        grown = self.recent & (slices["band"] >= starts.startup_bands)
-        mostly_grown = seconds @ grown >= (1 - STARTUP_SHARE) * self._recent_seconds
-        self.slices: Mask = grown if young_workload or mostly_grown else self.recent
+        self._starts_spike = starts.startup_bands > 0
+        self.slices = self._past_startup(starts.startup_bands, seconds, young_workload)
         self.settled = bool(seconds @ self.slices >= EVIDENCE_SECONDS)
         self.memory_peak_bytes = self._peak(Histogram.MEMORY, self.slices)
-        self._weight = 0.5 ** (days_ago / CYCLE_DAYS)
+        self._weight = 0.5 ** (self.days_ago / CYCLE_DAYS)
         self._pooled = self._distributions(self.slices)
+
+    def _recent(self) -> Mask:
+        recent = self.days_ago <= RECENT_DAYS
+        if self.versions and UNKNOWN_VERSION not in self.versions:
+            # A version that has been gone for a full cycle no longer holds the reservation up.
+            version = self.record.slices["version"]
+            recent &= np.isin(version, version[self.days_ago <= CYCLE_DAYS])
+        return recent
+
+    def _past_startup(self, startup_bands: int, seconds: Floats, young_workload: bool) -> Mask:
+        if not startup_bands:
+            return self.recent
+        band = self.record.slices["band"]
+        grown: Mask = self.recent & (band >= startup_bands)
+        if not young_workload and seconds @ grown < (1 - STARTUP_SHARE) * self._recent_seconds:
+            return self.recent
+        # What was running at an unknown age when history began may have been starting.
+        sure: Mask = grown & ((band != UNKNOWN_AGE_BAND) | (self.days_ago < self.days_ago[0]))
+        return sure if 2 * (seconds @ sure) > seconds @ grown else grown
 
     def _running_versions(self) -> list[int]:
         """Empty where history holds only one."""
@@ -62,18 +77,32 @@ class Steady:
         return bool(2 * float(self.record.slices[seconds_column] @ self.recent) >= self._recent_seconds)
 
     def level(self, histogram: Histogram, quantile: float) -> Level | None:
-        """That quantile of all steady use, or of a running version's if that is higher."""
-        pooled = self.quantile(histogram, quantile)
-        if pooled is None:
+        """That quantile of all steady use, unless a running version or the last hours need more."""
+        amount = self.quantile(histogram, quantile)
+        if amount is None:
             return None
-        level = Level(pooled, self._peak(histogram, self.slices))
+        source = "steady use"
         for version in self.versions:
             own = self.slices & (self.record.slices["version"] == version)
-            if self.record.slices["seconds"] @ own >= EVIDENCE_SECONDS:
-                amount = self.quantile(histogram, quantile, own) or 0
-                if amount > level.amount:
-                    level = Level(amount, level.peak, None if version == UNKNOWN_VERSION else self.record.name(version))
-        return level
+            if self.record.slices["seconds"] @ own < EVIDENCE_SECONDS:
+                continue
+            if (own_amount := self.quantile(histogram, quantile, own) or 0) > amount:
+                amount = own_amount
+                if version != UNKNOWN_VERSION:
+                    source = f"the steady use of version {self.record.name(version)}"
+        describe = (CORES if histogram is Histogram.CPU else BYTES).describe
+        peak = self._peak(histogram, self.slices)
+        if (plateau := self._plateau(histogram, amount)) > amount:
+            return Level(plateau, peak, f"Use has stepped up to {describe(plateau)}, for longer than ever before.")
+        source += ", less page cache," if histogram is Histogram.ANONYMOUS_MEMORY else ""
+        return Level(amount, peak, f"{100 * quantile:g}% of {source} is at or under {describe(amount)}.")
+
+    def _plateau(self, histogram: Histogram, amount: float) -> float:
+        column = _HOURLY_MEANS.get(histogram)
+        if not column or not self.record.hours[column][-1] > amount:
+            return 0
+        usual = self.quantile(histogram, USUAL_QUANTILE) or 0
+        return new_plateau(self.record.hours, column, usual, starts_spike=self._starts_spike)
 
     def quantile(self, histogram: Histogram, quantile: float, slices: Mask | None = None) -> float | None:
         """Of steady state, or of those slices. Within a bucket's width of the exact one, and never above the peak."""

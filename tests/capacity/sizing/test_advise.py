@@ -201,3 +201,16 @@ def test_a_short_job_is_sized_from_the_few_runs_whose_peak_was_caught():
 def test_a_workload_that_is_long_gone_gets_no_proposal():
     advice = advice_for(Fleet().run(110 * DAY, 100 * DAY, step=5))
     assert (advice.cpu_cores, advice.memory_bytes) == (None, None)
+
+
+def test_a_step_up_that_no_version_announced_is_followed_within_hours():
+    stepped = {"cpu": starting(14 * DAY, 1, 2), "memory": starting(14 * DAY, 1000, 2000)}
+    advice = advice_for(Fleet().run(14 * DAY + 3 * HOUR, **stepped), oversubscription=True)
+    assert advice.cpu_cores == 2
+    assert advice.memory_bytes > 2000 * MIB
+    assert "stepped up to 2,000 MiB" in advice.reasons["memory_bytes"]
+
+
+def test_a_weekly_peak_that_is_under_way_is_no_step():
+    usage = Fleet().run(20 * DAY, cpu=lambda age, ago: np.where((ago - 1) % (7 * DAY) < 3 * HOUR, 2, 0.3))
+    assert advice_for(usage).cpu_cores < 0.32

@@ -166,3 +166,15 @@ def test_a_cap_covers_the_start_even_from_before_the_window():
     columns = {"cpu_peak_cores": starting(5, 2, 0.005), "cpu_limit_cores": 8}
     advice = advice_for(Fleet().run(120 * DAY, cpu=starting(5, 2, 0.005), step=5, columns=columns))
     assert (advice.cpu_cores, advice.cpu_limit_cores) == (0.01, 2.5)
+
+
+def test_the_kernels_peak_floors_the_limit_where_starts_were_only_scraped():
+    usage = Fleet().run(8 * DAY, lifetime_peak_bytes=3000 * MIB, columns={"scraped": lambda age, ago: ago > 6 * DAY})
+    assert advice_for(usage).memory_bytes >= 3000 * MIB
+
+
+def test_an_instance_of_unknown_age_does_not_put_its_start_into_steady_state():
+    fleet, shape = Fleet(), starting(3, 4000, 500)
+    first = fleet.run(8 * DAY, 6 * DAY, memory=shape, started_at=None)
+    advice = advice_for(first, fleet.runs(2 * DAY, 2 * DAY, days=6, memory=shape), oversubscription=True)
+    assert advice.memory_bytes < 600 * MIB
