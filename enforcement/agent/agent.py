@@ -33,6 +33,7 @@ class Settings:
     token: str | None = field(default=None, repr=False)
     labels: dict[str, str] = field(default_factory=dict)
     is_enforcing: bool = False
+    is_stand_in: bool = False
 
 
 class Agent:
@@ -45,8 +46,9 @@ class Agent:
         self._record = partial(recorder.record, self._sampler)
         self._enforcer = Enforcer(Journal(folder / "journal.json"), self._sampler, self._host, settings.is_enforcing)
         self._enforcer.recover()  # before anything that may refuse to start, since a task may be stalled
-        uplink = Uplink(Membership(client, folder / "credential.json", settings.name, settings.token), self._spool)
-        self._reporter = Reporter(uplink, self._spool, self._clock, self._record, self._status, self._enforcer.submit)
+        membership = Membership(client, folder / "credential.json", settings.name, settings.token, settings.is_stand_in)
+        uplink = Uplink(membership, self._spool)
+        self._reporter = Reporter(uplink, self._clock, self._record, self._status, self._enforcer.submit)
         self._failure: Exception | None = None
         self._is_stopping = False
 

@@ -8,8 +8,10 @@ from enforcement.agent.clock import Clock
 from enforcement.agent.discovery import Discovery
 from enforcement.agent.host import Host
 from enforcement.agent.instance import Instance
-from enforcement.agent.lineage import Past, begin_run
+from enforcement.agent.lineage import Past, begin_run, unused
 from enforcement.agent.source import GoneError, Source
+
+_MIN_RUN_CPU_SECONDS = 0.1  # more than the last process of a run takes to exit
 
 
 class Census:
@@ -17,11 +19,12 @@ class Census:
         self._discovery, self._clock, self._host = discovery, clock, host
         self._pasts = pasts
         self._process_table = processes.ProcessTable()
-        self._has_scanned = False
+        self._scanned_at = 0.0
         self.instances: dict[str, Instance] = {}  # by place
 
     def scan(self) -> list[Instance]:
         """Returns the new instances, and marks those whose source is no longer there."""
+        now = self._clock.uptime()
         sources: list[Source] = [*self._discovery.scan()] if self._discovery else []
         new = self._admit_all(sources)
         has_cgroup_tasks = any(source.place in self.instances for source in sources)
@@ -33,17 +36,16 @@ class Census:
         for place in self.instances.keys() - places:
             self.instances[place].has_ended = self.instances[place].is_gone = True
         self._pasts = {place: past for place, past in self._pasts.items() if place in places}
-        self._has_scanned = True
+        self._scanned_at = now
         return new
 
     def retire(self, instance: Instance) -> None:
-        self._pasts[instance.source.place] = instance.past(self._clock.uptime())
+        self._pasts[instance.source.place] = instance.past()
         del self.instances[instance.source.place]
         instance.source.close()
 
     def pasts(self) -> dict[str, Past]:
-        now = self._clock.uptime()
-        return self._pasts | {place: instance.past(now) for place, instance in self.instances.items()}
+        return self._pasts | {place: instance.past() for place, instance in self.instances.items()}
 
     def _admit_all(self, sources: Sequence[Source]) -> list[Instance]:
         new = []
@@ -61,19 +63,28 @@ class Census:
     def _admit(self, source: Source) -> Instance | None:
         now, past = self._clock.uptime(), self._pasts.get(source.place)
         # Read before the members, so that a task that is just starting is not taken for one that has come and gone.
-        vacant = Past(now, source.oom_kills(), source.current_peak_bytes())
+        vacant = _as_it_stands(source, now)
         if members := source.members():
-            run = begin_run(source, processes.oldest(members), past, now)
+            run = begin_run(source, processes.oldest(members), past, now, self._scanned_at)
             return Instance(source, members, run, self._clock, self._host)
         self._pasts[source.place] = vacant
-        if past is None and self._has_scanned:
-            past = Past(now, 0, 0)
+        if past is None and self._scanned_at:
+            past = unused(self._scanned_at)
         if past and _was_used_between(past, vacant):
-            return Instance(source, set(), begin_run(source, None, past, now), self._clock, self._host)
+            run = begin_run(source, None, past, now, self._scanned_at)
+            return Instance(source, set(), run, self._clock, self._host)
         return None
 
 
+def _as_it_stands(source: Source, now: float) -> Past:
+    cpu_seconds = source.current_cpu_seconds()
+    mark = None if cpu_seconds is None else (cpu_seconds, now)
+    return Past(now, source.oom_kills(), source.current_peak_bytes(), freed_bytes=source.freed_bytes(), cpu_mark=mark)
+
+
 def _was_used_between(before: Past, after: Past) -> bool:
-    """A task that is killed as it starts can come and go between two scans."""
+    """A short job, or a task that is killed as it starts, can come and go between two scans."""
     was_killed = before.oom_kills is not None and (after.oom_kills or 0) > before.oom_kills
-    return was_killed or (before.peak_bytes is not None and (after.peak_bytes or 0) > before.peak_bytes + MIB)
+    has_grown = before.peak_bytes is not None and (after.peak_bytes or 0) > before.peak_bytes + MIB
+    cpu_seconds = after.cpu_mark[0] - before.cpu_mark[0] if before.cpu_mark and after.cpu_mark else 0
+    return was_killed or has_grown or cpu_seconds > _MIN_RUN_CPU_SECONDS

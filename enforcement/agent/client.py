@@ -48,8 +48,8 @@ class Client:
         # What a credential is tied to. A server on this machine stays the same server on another port.
         self.identity = ("loopback" if is_loopback else f"{address.scheme}://{self._host}:{self._port}") + self._prefix
 
-    def enrol(self, token: str, name: str) -> Credential:
-        return self._post(ENROL_PATH, token, wire.encode(Enrolment(name)), wire.decode_credential)
+    def enrol(self, token: str, name: str, stand_in: bool = False) -> Credential:
+        return self._post(ENROL_PATH, token, wire.encode(Enrolment(name, stand_in)), wire.decode_credential)
 
     def report(self, secret: str, report: Report) -> Reply:
         return self.report_encoded(secret, report.status, map(wire.encode_batch, report.batches))

@@ -37,10 +37,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--ca-file", type=Path, metavar="FILE", help="trust these certificates in place of the system's")
     add("--allow-plain-http", action="store_true", help="send secrets over http:// beyond this machine")
     add("--cgroup-root", type=Path, default=DEFAULT_ROOT, metavar="DIR", help="default: %(default)s")
+    add("--stand-in", action="store_true", help=argparse.SUPPRESS)  # for `trimtab up`; see protocol.Enrolment
 
 
 def run(arguments: argparse.Namespace) -> None:
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s agent %(levelname)s %(message)s")
+    level = logging.WARNING if arguments.stand_in else logging.INFO
+    logging.basicConfig(level=level, format="%(asctime)s agent %(levelname)s %(message)s")
     client = Client(arguments.server, arguments.ca_file, arguments.allow_plain_http)
     settings = Settings(
         name=valid_name(socket.gethostname()) if arguments.name is None else _checked(arguments.name, "--name"),
@@ -48,6 +50,7 @@ def run(arguments: argparse.Namespace) -> None:
         token=_token(arguments.token_file),
         labels=_labels(arguments.label, arguments.environment),
         is_enforcing=arguments.enforce,
+        is_stand_in=arguments.stand_in,
     )
     discovery = _discovery(arguments.cgroup_root, arguments.cgroups)
     if arguments.enforce and not arguments.cgroups:

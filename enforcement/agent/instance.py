@@ -1,13 +1,14 @@
 """One run of a task, from the agent's first look to its end. Times are seconds since boot."""
 
 from capacity.protocol import Limits, Running, Sample, Task, Track
-from enforcement.agent import processes
+from enforcement.agent import footprint, processes
 from enforcement.agent.clock import Clock
 from enforcement.agent.host import Host
-from enforcement.agent.lineage import Past
+from enforcement.agent.lineage import Past, cpu_origin
 from enforcement.agent.names import valid_name
 from enforcement.agent.series import YOUNG_SAMPLE_SECONDS, YOUNG_SECONDS, Series, rounded_cores
-from enforcement.agent.source import GoneError, Source, Spike
+from enforcement.agent.source import GoneError, Reading, Source, Spike
+from enforcement.agent.uncharged import Uncharged
 
 # How often the member list and the limits are read again with no sign that they have changed.
 INSPECTION_SECONDS = 50
@@ -27,24 +28,50 @@ class Instance:
         self._kills, self._parent_kills = run.oom_kills, source.parent_oom_kills()
         self._closed: list[tuple[Limits, list[Sample]]] = []
         second = int(clock.uptime())
-        self.series = Series(max(second, int(run.seen)), run.started, clock.booted_at)
-        self.limits, self._limits_read_at = source.limits(), second
-        self._first_seen = self._next_inspection = second
+        self._uncharged = Uncharged()
+        self.limits = source.limits()
+        self._first_seen = self._next_inspection = self._next_limits = second
         self.count_kills()
         self._first_look(second)
 
     def _first_look(self, second: int) -> None:
-        now, unseen_since = self._clock.uptime(), int(self._run.seen)
+        source, run, unseen_since = self.source, self._run, int(self._run.seen)
         # Over a longer time, page cache may have come and gone.
-        self.source.open(self._run.peak_bytes if second - unseen_since < YOUNG_SECONDS else None)
-        reading = self.source.read(thorough=True)
-        self.series.contention_since_last(self.source.contention(), now)
-        if reading.spike and self.members and unseen_since < second:
-            self._keep(_spike_sample(reading.spike, unseen_since, min(second - unseen_since, YOUNG_SAMPLE_SECONDS)))
-        elif reading.spike:
-            self.series.add_spike(reading.spike)
-        if self.members:
-            self.series.add(reading._replace(spike=None), now, second)
+        source.open(run.peak_bytes if second - unseen_since < YOUNG_SECONDS else None, run.freed_bytes)
+        reading, now = self._corrected(source.read(thorough=True), True, run.seen), self._clock.uptime()
+        origin = cpu_origin(run, counter := source.current_cpu_seconds(), self.members, now)
+        if not self.members:
+            reading = Reading(counter, spike=reading.spike)
+        elif reading.cpu_seconds is None:
+            origin = None
+        self.series = Series(unseen_since if origin else max(second, unseen_since), run.started, self._clock.booted_at)
+        self.series.contention_since_last(source.contention(), now)
+        if origin:
+            self.series.count_cpu_from(*origin)
+        elif reading.spike and self.members and unseen_since < second:
+            self._keep(_unseen_sample(reading, reading.spike, unseen_since, second))
+            reading = reading._replace(spike=None)
+        self.series.add(reading, now, second)
+
+    def _corrected(self, reading: Reading, is_inspection: bool, last_seen: float) -> Reading:
+        """With the memory that is charged elsewhere, and without the part of a spike that was page cache."""
+        if is_inspection and reading.anon_bytes is not None:
+            self._uncharged.inspect(self.members, reading.anon_bytes, self._clock.uptime())
+        if self._uncharged.is_present:
+            reading = self._uncharged.added_to(reading)
+        if (spike := reading.spike) and spike.doubtful_bytes:
+            huge_bytes = 0 if self.source.counts_huge_faults else self._huge_bytes(spike, last_seen)
+            return reading._replace(spike=spike.plus(-max(spike.doubtful_bytes - huge_bytes, 0)))
+        return reading
+
+    def _huge_bytes(self, spike: Spike, last_seen: float) -> int:
+        """v1 does not count a cgroup's huge pages. The machine's count bounds them, and so do the members' peaks."""
+        released = sum(map(footprint.released_bytes, self.members))
+        on_machine = self._host.huge_fault_bytes(last_seen)
+        if on_machine is None:
+            return released
+        has_lost_peaks = not self.members or any(map(footprint.hides_peaks, self.members))
+        return on_machine if has_lost_peaks and not spike.cache_fell else min(on_machine, released)
 
     def observe(self, second: int) -> None:
         series = self.series
@@ -56,6 +83,8 @@ class Instance:
             if (is_inspection or not processes.exists(self._sentinel)) and not self._carries_on():
                 return
             reading = self.source.read(is_inspection)
+            if is_inspection or reading.spike or self._uncharged.is_present:
+                reading = self._corrected(reading, is_inspection, series.last_second)
             now = self._clock.uptime()
             # A process that has died but is not yet reaped still has its PID.
             if 2 * (reading.memory_bytes or 0) < (series.memory_bytes or 0) and not self._carries_on():
@@ -74,10 +103,18 @@ class Instance:
             return True
         self.has_ended = True
         self.count_kills()
-        # A successor's start must not be taken for this run's last spike.
-        if (self.unreported_kills or not members) and (spike := self.source.read(thorough=True).spike):
-            self.series.add_spike(spike)
+        # A successor's start must not be taken for this run's last moments.
+        if self.unreported_kills or not members:
+            self._last_look(is_vacant=not members)
         return False
+
+    def _last_look(self, is_vacant: bool) -> None:
+        series, now = self.series, self._clock.uptime()
+        counter, *_, spike = self._corrected(self.source.read(thorough=True), False, series.last_second)
+        if is_vacant and counter and series.cpu_mark and counter > series.cpu_mark[0]:
+            series.add(Reading(counter), now, int(now))
+        if spike:
+            series.add_spike(spike)
 
     def count_kills(self) -> None:
         try:
@@ -111,12 +148,14 @@ class Instance:
         counted_kills = kills if kills or self._kills is not None else None
         if sample := self.series.close(self._clock.booted_at, self._host.cpu_cores, ratios, counted_kills):
             self._keep(sample)
-        if reread_limits or now - self._limits_read_at >= INSPECTION_SECONDS:
+        if reread_limits or now >= self._next_limits:
             self._read_limits(now)
 
     def _read_limits(self, now: float) -> None:
+        # More often at first, since whatever starts a task often sets its limits just afterwards.
+        self._next_limits = int(now) + min((int(now) - self._first_seen) // 4, INSPECTION_SECONDS)
         try:
-            self.limits, self._limits_read_at = self.source.limits(), int(now)
+            self.limits = self.source.limits()
         except GoneError:
             return  # the next reading ends the instance
 
@@ -135,15 +174,27 @@ class Instance:
         cores = rounded_cores(self.series.cpu_cores, self._host.cpu_cores)
         return Running(self._task(self.limits, self._clock.booted_at), cores, self.series.memory_bytes)
 
-    def past(self, now: float) -> Past:
-        if self.has_ended:
-            return Past(self.series.start, self._kills, self.source.peak_bytes)
-        return self._run._replace(seen=now, oom_kills=self._kills, peak_bytes=self.source.peak_bytes)
+    def past(self) -> Past:
+        run = Past(self.series.start, cpu_mark=self.series.cpu_mark)
+        if not self.has_ended:
+            # Not the present: the task may have been replaced since the last reading.
+            seen = max(self.series.last_second, self._run.started or 0)
+            run = self._run._replace(seen=seen, cpu_mark=None)  # the time in which no agent runs stays a gap
+        return run._replace(
+            oom_kills=self._kills, peak_bytes=self.source.peak_bytes, freed_bytes=self.source.freed_bytes()
+        )
 
     def _task(self, limits: Limits, booted_at: int) -> Task:
         started_at = None if self._run.started is None else max(int(self._run.started) + booted_at, 0)
         return Task(self.key, self.workload, self.kind, started_at, self._version, limits)
 
 
-def _spike_sample(spike: Spike, second: int, seconds: int) -> Sample:
-    return Sample(second, seconds, memory_peak_bytes=spike.memory_bytes, memory_anon_bytes=spike.anon_bytes)
+def _unseen_sample(reading: Reading, spike: Spike, start: int, end: int) -> Sample:
+    """A spike from before the first look. Its mean is that look's, since the server would put the peak in its place."""
+    return Sample(
+        start,
+        min(end - start, YOUNG_SAMPLE_SECONDS),
+        memory_mean_bytes=reading.memory_bytes,
+        memory_peak_bytes=max(spike.memory_bytes, reading.memory_bytes or 0),
+        memory_anon_bytes=spike.anon_bytes,
+    )

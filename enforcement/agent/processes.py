@@ -24,6 +24,25 @@ def oldest(pids: Iterable[int]) -> tuple[float, int] | None:
     return min(starts, default=None)
 
 
+def was_born_among(pid: int, members: set[int], since: float) -> bool:
+    """Whether one of the members has forked it since then. True also for one that cannot be looked at."""
+    try:
+        process = psutil.Process(pid)
+        return process.ppid() in members and process.create_time() - psutil.boot_time() >= since
+    except psutil.Error:
+        return True
+
+
+def cpu_seconds(pids: Iterable[int]) -> float:
+    """With that of the children they have waited for."""
+    total = 0.0
+    for pid in filter(None, pids):
+        with suppress(psutil.Error):
+            times = psutil.Process(pid).cpu_times()
+            total += times.user + times.system + times.children_user + times.children_system
+    return total
+
+
 def exists(pid: int) -> bool:
     try:
         os.getpgid(pid)
@@ -46,7 +65,7 @@ class ProcessGroup(Source):
     def members(self) -> set[int]:
         return {process.pid for process in self.processes if _is_measurable(process)}
 
-    def open(self, known_peak_bytes: int | None) -> None:
+    def open(self, known_peak_bytes: int | None, known_freed_bytes: int | None) -> None:
         self._cpu_seconds = 0.0
 
     def close(self) -> None:

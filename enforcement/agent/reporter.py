@@ -7,25 +7,27 @@ from collections.abc import Callable
 from capacity.protocol import Order, Outcome, Reply, Status
 from enforcement.agent.client import ServerError
 from enforcement.agent.clock import Clock
+from enforcement.agent.membership import DisplacedError, UndecidedError
 from enforcement.agent.sampler import News
 from enforcement.agent.schedule import Schedule
-from enforcement.agent.spool import Spool
 from enforcement.agent.uplink import Uplink
 
 log = logging.getLogger(__name__)
+# Shown even by a stand-in, which keeps routine lines to itself.
+notices = logging.getLogger(f"{__name__}.notices")
+notices.setLevel(logging.INFO)
 
 
 class Reporter:
     def __init__(
         self,
         uplink: Uplink,
-        spool: Spool,
         clock: Clock,
         record: Callable[[], None],
         status: Callable[[], Status],
         carry_out: Callable[[Order], None],
     ) -> None:
-        self._uplink, self._spool, self._clock = uplink, spool, clock
+        self._uplink, self._clock = uplink, clock
         self._record, self._status, self._carry_out = record, status, carry_out
         self._changed = threading.Condition()
         self._schedule = Schedule()
@@ -83,13 +85,17 @@ class Reporter:
         try:
             reply = self._uplink.send(status)
         except ServerError as error:
-            self._failed(str(error))
+            self._failed(error)
         else:
             self._answered(reply, outcomes)
 
-    def _failed(self, trouble: str) -> None:
+    def _failed(self, error: ServerError) -> None:
+        trouble = str(error).rstrip(".")
         if trouble not in self._logged_troubles:
-            log.warning("%s. Samples are kept, and the agent will keep trying.", trouble.rstrip("."))
+            if isinstance(error, DisplacedError):
+                notices.info("%s.", trouble)
+            elif not isinstance(error, UndecidedError):
+                log.warning("%s. Samples are kept, and the agent will keep trying.", trouble)
         self._logged_troubles.add(trouble)
         self._is_in_touch = False
         with self._changed:
@@ -102,6 +108,6 @@ class Reporter:
         self._is_in_touch, self._logged_troubles = True, set()
         with self._changed:
             self._outcomes = [outcome for outcome in self._outcomes if outcome not in delivered]
-            self._schedule.answered(1 if len(self._spool) else reply.report_seconds)
+            self._schedule.answered(1 if self._uplink.has_backlog else reply.report_seconds)
         for order in reply.orders:
             self._carry_out(order)

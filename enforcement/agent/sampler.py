@@ -19,7 +19,7 @@ MAX_PAUSE_SECONDS = 5
 
 class News(NamedTuple):
     started: bool
-    ended_or_killed: bool
+    changed: bool  # an end, a kill or another limit
 
 
 class Harvest(NamedTuple):
@@ -42,7 +42,7 @@ class Sampler:
         self._ended: list[Instance] = []
         self._host_series = Series(self._second, self._second, clock.booted_at)
         self._host_samples: list[Sample] = []
-        self._host_kills = host.oom_kills()
+        self._host_kills = host.oom_kills(clock.uptime())
 
     def tick(self) -> News:
         with self._lock:
@@ -55,13 +55,13 @@ class Sampler:
                 instance.observe(second)
             self._observe_host()
             had_kills = self._count_kills()
-            has_ended = self._close_samples()
+            has_changed = self._close_samples()
             new = []
-            if had_kills or has_ended or second >= self._next_scan:
+            if had_kills or has_changed or second >= self._next_scan:
                 self._next_scan = second + SCAN_SECONDS
                 new = self._census.scan()
-                has_ended |= self._close_samples()
-            return News(bool(new), has_ended)
+                has_changed |= self._close_samples()
+            return News(bool(new), has_changed)
 
     def reread_limits(self, key: str) -> None:
         with self._lock:
@@ -102,7 +102,7 @@ class Sampler:
 
     def _count_kills(self) -> bool:
         """One counter for the whole machine tells when the tasks' own are worth reading."""
-        before, self._host_kills = self._host_kills, self._host.oom_kills()
+        before, self._host_kills = self._host_kills, self._host.oom_kills(self._clock.uptime())
         if self._host_kills <= before:
             return False
         instances = self._census.instances.values()
@@ -116,14 +116,16 @@ class Sampler:
         return True
 
     def _close_samples(self) -> bool:
-        """Returns whether an instance ended or had a process killed."""
+        """Returns whether an instance ended, had a process killed or got other limits."""
         second, is_news = self._second, False
         for instance in list(self._census.instances.values()):
             if instance.has_ended or instance.unreported_kills:
                 is_news = True
             elif second < instance.series.due:
                 continue
+            limits = instance.limits
             instance.close_sample()
+            is_news |= instance.limits is not limits and instance.limits != limits
             if instance.has_ended:
                 self._census.retire(instance)
                 self._ended.append(instance)

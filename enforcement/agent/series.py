@@ -23,16 +23,24 @@ class Series:
 
     def _begin(self, second: int, booted_at: int) -> None:
         width = YOUNG_SAMPLE_SECONDS if second < self._young_until else SAMPLE_SECONDS
-        self.start = self._last_second = second
+        self.start = self.last_second = second
         self.due = second + width - (second + booted_at) % width
         self._cpu_seconds = self._cpu_span = self._cpu_peak = 0.0
         self._memory_total = self._memory_count = 0
         self._memory_peak = self._anon_peak = self._cache_peak = -1
 
+    @property
+    def cpu_mark(self) -> tuple[float, float] | None:
+        """The counter from which CPU is counted next, and when it stood there."""
+        return None if self._cpu_counter is None else (self._cpu_counter, self._cpu_read_at)
+
+    def count_cpu_from(self, counter: float, time: float) -> None:
+        self._cpu_counter, self._cpu_read_at = counter, time
+
     def add(self, reading: Reading, now: float, second: int) -> None:
         """Runs for every task every second, hence the comparisons in place of `max`."""
         counter, memory, anon, cache, spike = reading
-        self._last_second = second
+        self.last_second = second
         span = now - self._cpu_read_at
         if counter is None or self._cpu_counter is None or counter < self._cpu_counter:
             self.cpu_cores, self._cpu_counter, self._cpu_read_at = None, counter, now
@@ -73,9 +81,9 @@ class Series:
 
     def close(self, booted_at: int, max_cores: float, ratios: list[float | None], kills: int | None) -> Sample | None:
         """Ends the sample at the last reading and begins the next. None if nothing was measured."""
-        seconds = max(self._last_second - self.start, 1)
+        seconds = max(self.last_second - self.start, 1)
         if not (self._cpu_span or self._memory_peak >= 0 or kills):
-            self._begin(max(self.start, self._last_second), booted_at)
+            self._begin(max(self.start, self.last_second), booted_at)
             return None
         throttled, cpu_pressure, memory_pressure = ratios
         sample = Sample(

@@ -15,6 +15,12 @@ class Spike(NamedTuple):
 
     memory_bytes: int
     anon_bytes: int
+    # The part of both that the source's page faults do not account for. Unless huge pages do, it was page cache.
+    doubtful_bytes: int = 0
+    cache_fell: bool = False
+
+    def plus(self, anon_bytes: int) -> "Spike":
+        return self._replace(memory_bytes=self.memory_bytes + anon_bytes, anon_bytes=self.anon_bytes + anon_bytes)
 
 
 class Reading(NamedTuple):
@@ -45,6 +51,7 @@ class Source(ABC):
 
     place: str  # differs for a cgroup that is made anew under the same path
     peak_bytes: int | None = None  # the highest that the kernel has shown, page cache included
+    counts_huge_faults = False
 
     @abstractmethod
     def label(self) -> Label: ...
@@ -56,7 +63,7 @@ class Source(ABC):
     def read(self, thorough: bool) -> Reading: ...
 
     @abstractmethod
-    def open(self, known_peak_bytes: int | None) -> None:
+    def open(self, known_peak_bytes: int | None, known_freed_bytes: int | None) -> None:
         """Starts reading. Only a peak above the known one is a spike; with None, only one that comes later."""
 
     @abstractmethod
@@ -66,6 +73,14 @@ class Source(ABC):
         return 0
 
     def current_peak_bytes(self) -> int | None:
+        return None
+
+    def current_cpu_seconds(self) -> float | None:
+        """The counter since the source was made. Like the peak, it can be read without `open`."""
+        return None
+
+    def freed_bytes(self) -> int | None:
+        """A counter of the memory that page faults have brought and that is no longer held."""
         return None
 
     def contention(self) -> Contention:

@@ -4,7 +4,7 @@ import gzip
 import logging
 import threading
 import zlib
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -40,6 +40,10 @@ class Spool:
     def __len__(self) -> int:
         return len(self._on_disk) + len(self._in_memory)
 
+    def numbers(self) -> list[int]:
+        with self._lock:
+            return [*self._on_disk, *self._in_memory]
+
     def add(self, batch: bytes) -> None:
         with self._lock:
             self._last_number += 1
@@ -51,11 +55,13 @@ class Spool:
                 self._drop(min(self._in_memory), "the disk takes no more")
             self._save_dropped()
 
-    def oldest(self, max_bytes: int = CHUNK_BYTES) -> dict[int, bytes]:
+    def oldest(self, max_bytes: int = CHUNK_BYTES, skip: Container[int] = ()) -> dict[int, bytes]:
         """As many batches as fit, and at least one, by number. They stay until they are removed."""
         chunk: dict[int, bytes] = {}
         with self._lock:
             for number in sorted([*self._on_disk, *self._in_memory]):
+                if number in skip:
+                    continue
                 try:
                     batch = gzip.decompress(self._in_memory.get(number) or self._path(number).read_bytes())
                 except (OSError, EOFError, zlib.error):

@@ -15,9 +15,13 @@ log = logging.getLogger(__name__)
 
 
 def default_folder() -> Path:
+    is_root = os.geteuid() == 0
     if data_folder := os.environ.get("TRIMTAB_DATA_DIR"):
-        return Path(data_folder).expanduser() / "agent"
-    if os.geteuid() == 0:
+        folder = Path(data_folder).expanduser().absolute() / "agent"
+        # Under `sudo -E` the folder is a user's, who could neither remove root's files nor be kept from swapping them.
+        if not is_root or next(each for each in folder.parents if each.exists()).stat().st_uid == 0:
+            return folder
+    if is_root:
         return Path("/var/lib/trimtab-agent")
     return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "trimtab-agent"
 

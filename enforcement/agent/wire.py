@@ -22,6 +22,19 @@ def encode_batch(batch: Batch) -> bytes:
     return b'{"key":%b,"tracks":[%b],"host":%b}' % (encode(batch.key), tracks, encode(batch.host))
 
 
+def halve_batch(encoded: bytes) -> list[bytes]:
+    """Two batches with the same samples, under keys that are the same each time. Nothing for one track alone."""
+    try:
+        batch = json.loads(encoded)
+        key, tracks, host = batch["key"], batch["tracks"], batch["host"]
+    except (ValueError, LookupError, TypeError):
+        return []
+    if len(tracks) + bool(host) < 2:
+        return []
+    middle = len(tracks) // 2
+    return [encode_batch(Batch(f"{key}a", tracks[:middle], host)), encode_batch(Batch(f"{key}b", tracks[middle:]))]
+
+
 def encode_report(status: Status, encoded_batches: Iterable[bytes]) -> bytes:
     """Spooled batches go out as they are, so that a backlog is never held as objects."""
     return b'{"status":%b,"batches":[%b]}' % (encode(status), b",".join(encoded_batches))

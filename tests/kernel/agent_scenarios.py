@@ -79,6 +79,10 @@ def highest(server, workload, column):
     return max((getattr(sample, column) or 0 for sample in server.samples(workload)), default=0)
 
 
+def lifetime_peak(server, workload):
+    return max((track["lifetime_peak_bytes"] or 0 for track in server.tracks(workload)), default=0)
+
+
 def kills(server, workload):
     return sum(sample.oom_kills or 0 for sample in server.samples(workload))
 
@@ -110,6 +114,73 @@ def test_spikes_before_and_between_readings_are_caught(node, server, group):
     assert highest(server, group.name, "memory_peak_bytes") < 140 * MIB
     assert highest(server, group.name, "memory_mean_bytes") < 20 * MIB
     assert int(group.read("memory.peak" if IS_V2 else "memory.max_usage_in_bytes")) >= 120 * MIB
+
+
+def test_a_spike_in_huge_pages_is_caught(node, server, group):
+    start_watched(server, group, 1)
+    with node.looking_away():
+        assert group.do("huge_spike 120")
+    eventually(lambda: highest(server, group.name, "memory_peak_bytes") >= 120 * MIB)
+
+
+def test_a_file_that_came_and_went_is_no_spike(node, server, group, disk):
+    for mebibytes in (80, 160):  # before the first look, and between two readings
+        with node.looking_away():
+            if not group.processes:
+                group.start()
+            assert group.do(f"write {mebibytes} {disk}/temporary")
+            assert group.do(f"unlink {disk}/temporary")
+        assert eventually(lambda peak=mebibytes * MIB: lifetime_peak(server, group.name) >= peak)
+    assert highest(server, group.name, "memory_peak_bytes") < 40 * MIB
+
+
+def test_a_mapped_file_is_working_set_and_is_not_shrunk_away(server, group, disk):
+    start_watched(server, group, 1)
+    assert group.do(f"write 60 {disk}/mapped")
+    assert group.do(f"map_file {disk}/mapped")
+    outcome, _ = server.order(group.name, 32 * MIB)
+    assert (outcome["result"], "holds" in outcome["reason"]) == ("refused", True)
+    eventually(lambda: highest(server, group.name, "memory_mean_bytes") >= 60 * MIB)
+
+
+def test_a_process_that_was_moved_in_counts_with_what_it_left_behind(server, group):
+    process = group.start(is_outside=True)
+    assert group.do("hold 100")
+    group.join(process)
+    outcome, _ = server.order(group.name, 64 * MIB)
+    assert (outcome["result"], "holds" in outcome["reason"]) == ("refused", True)
+    assert eventually(lambda: server.samples(group.name))[0].memory_mean_bytes >= 100 * MIB
+    assert group.do("release")
+    assert group.do("hold 100")
+    eventually(lambda: lifetime_peak(server, group.name) >= 100 * MIB)
+    assert highest(server, group.name, "memory_peak_bytes") < 120 * MIB
+
+
+def test_cpu_from_before_the_first_look_counts_in_a_fresh_and_in_a_reused_cgroup(node, server, group):
+    def cpu_seconds():
+        return sum((sample.cpu_cores or 0) * sample.seconds for sample in server.samples(group.name))
+
+    for run in (1, 2):
+        with node.looking_away():
+            group.start()
+            assert group.do("burn 2")
+        eventually(lambda: server.running(group.name))
+        group.stop()
+        eventually(lambda: not server.running(group.name))
+        # Samples begin and end on whole seconds.
+        expected = pytest.approx(group.cpu_seconds(), abs=1.5 * run)
+        eventually(lambda expected=expected: cpu_seconds() == expected)
+    assert len({track["task"]["key"] for track in server.tracks(group.name)}) == 2
+
+
+def test_v1_a_cpu_limit_counts_once_the_task_has_joined_its_group(server, group):
+    group.write("cpu.cfs_quota_us", 50000)
+    folders, group.folders = group.folders, [group.file(LIMIT).parent]
+    task = start_watched(server, group, 1)
+    group.folders = folders
+    assert task["limits"]["cpu_limit_cores"] is None
+    group.join(group.processes[0])
+    eventually(lambda: server.running(group.name)["limits"]["cpu_limit_cores"] == 0.5, 20)
 
 
 def test_page_cache_is_no_demand_and_a_shrink_reclaims_it(server, group, disk):

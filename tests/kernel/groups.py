@@ -32,8 +32,15 @@ class Group:
     def write(self, name, value):
         self.file(name).write_text(str(value))
 
-    def start(self, command=HOG):
-        joins = "".join(f"echo $$ >{folder}/cgroup.procs; " for folder in self.folders)
+    def cpu_seconds(self):
+        return int(self.read("cpu.stat").split()[1]) / 1e6 if IS_V2 else int(self.read("cpuacct.usage")) / 1e9
+
+    def join(self, process):
+        for folder in self.folders:
+            (folder / "cgroup.procs").write_text(str(process.pid))
+
+    def start(self, command=HOG, is_outside=False):
+        joins = "" if is_outside else "".join(f"echo $$ >{folder}/cgroup.procs; " for folder in self.folders)
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
         self.processes.append(subprocess.Popen(["sh", "-c", f'{joins}exec "$@"', "sh", *command], **pipes))
         return self.processes[-1]

@@ -2,6 +2,7 @@
 
 import mmap
 import os
+import signal
 import sys
 import time
 
@@ -13,9 +14,27 @@ def hold(mebibytes):
     held.append(mmap.mmap(-1, int(mebibytes) * MIB, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | mmap.MAP_POPULATE))
 
 
+def release():
+    held.pop().close()
+
+
 def spike(mebibytes):
     hold(mebibytes)
-    held.pop().close()
+    release()
+
+
+def huge_spike(mebibytes):
+    with mmap.mmap(-1, int(mebibytes) * MIB, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS) as memory:
+        memory.madvise(mmap.MADV_HUGEPAGE)
+        for offset in range(0, len(memory), mmap.PAGESIZE):
+            memory[offset] = 1
+
+
+def map_file(path):
+    """And keeps reading it, since a machine may reclaim pages that lie idle."""
+    pages = mmap.mmap(os.open(path, os.O_RDONLY), 0, mmap.MAP_SHARED | mmap.MAP_POPULATE, mmap.PROT_READ)
+    signal.signal(signal.SIGALRM, lambda *_: pages[:: mmap.PAGESIZE])
+    signal.setitimer(signal.ITIMER_REAL, 0.5, 0.5)
 
 
 def grow(mebibytes):
@@ -34,13 +53,15 @@ def write(mebibytes, path):
 
 
 def burn(seconds):
-    deadline = time.monotonic() + float(seconds)
-    while time.monotonic() < deadline:
+    deadline = time.process_time() + float(seconds)
+    while time.process_time() < deadline:
         pass
 
+
+ACTIONS = {each.__name__: each for each in (hold, release, spike, huge_spike, map_file, grow, write, burn, os.unlink)}
 
 if __name__ == "__main__":
     for line in sys.stdin:
         action, *arguments = line.split()
-        {"hold": hold, "spike": spike, "grow": grow, "write": write, "burn": burn}[action](*arguments)
+        ACTIONS[action](*arguments)
         print("done", flush=True)

@@ -19,6 +19,7 @@ _CONTENTION_FILES = (("cpu", "cpu.stat"), ("pressure", "cpu.pressure"), ("pressu
 
 class Cgroup(Source):
     memory_files: ClassVar[MemoryFiles]
+    cpu_file: ClassVar[tuple[str, str]]  # the controller and the name
 
     def __init__(self, hierarchies: Hierarchies, path: str, inode: int, label: Callable[[], Label]) -> None:
         self.path, self.inode = path, inode
@@ -28,9 +29,7 @@ class Cgroup(Source):
         self._cpu: KeptFile | None = None
         self._memory: MemoryMeter | None = None
         self._contention: list[KeptFile | None] = [None] * len(_CONTENTION_FILES)
-
-    @abstractmethod
-    def _open_cpu(self) -> KeptFile | None: ...
+        self._joined: set[str] = set()
 
     @abstractmethod
     def _cpu_seconds(self, content: bytes) -> float: ...
@@ -46,10 +45,10 @@ class Cgroup(Source):
     def age_seconds(self) -> float:
         return time.time() - self._stat().st_mtime
 
-    def open(self, known_peak_bytes: int | None) -> None:
+    def open(self, known_peak_bytes: int | None, known_freed_bytes: int | None) -> None:
         self._open_missing()
         if self._memory:
-            self._memory.known_peak_bytes = known_peak_bytes
+            self._memory.known_peak_bytes, self._memory.freed_bytes = known_peak_bytes, known_freed_bytes
 
     def read(self, thorough: bool) -> Reading:
         if thorough:
@@ -72,10 +71,20 @@ class Cgroup(Source):
             if each:
                 each.close()
         self._cpu = self._memory = None
+        self._joined = set()
         self._close_contention()
 
     def current_peak_bytes(self) -> int | None:
         return files.number(self._read("memory", self.memory_files.peak))
+
+    def current_cpu_seconds(self) -> float | None:
+        content = self._read(*self.cpu_file)
+        return self._cpu_seconds(content) if content else None
+
+    def freed_bytes(self) -> int | None:
+        if self._memory:
+            return self._memory.freed_bytes
+        return self.memory_files.split(self._read("memory", "memory.stat") or b"").freed_bytes
 
     def contention(self) -> Contention:
         try:
@@ -98,12 +107,25 @@ class Cgroup(Source):
     def _open_missing(self) -> None:
         """A controller can be turned on for a cgroup, or joined by its task, at any time."""
         self._stat()
-        for index, (controller, name) in enumerate(_CONTENTION_FILES):
-            if not self._contention[index] and controller in self.folders:
-                self._contention[index] = KeptFile.open(f"{self.folders[controller]}/{name}")
-        self._cpu = self._cpu or self._open_cpu()
+        for index, file in enumerate(_CONTENTION_FILES):
+            self._contention[index] = self._contention[index] or self._open(*file)
+        self._cpu = self._cpu or self._open(*self.cpu_file)
         if not self._memory and "memory" in self.folders:
             self._memory = MemoryMeter.open(self.folders["memory"], self.memory_files)
+
+    def _open(self, controller: str, name: str) -> KeptFile | None:
+        return KeptFile.open(f"{self.folders[controller]}/{name}") if self._has_joined(controller) else None
+
+    def _has_joined(self, controller: str) -> bool:
+        """On v1, a folder of the same name in another tree says nothing about a task that is not in it."""
+        folder, primary = self.folders.get(controller), self.folders["primary"]
+        if folder is None:
+            return False
+        if folder == primary or folder in self._joined:
+            return True
+        if (there := files.processes(folder)) and not there.isdisjoint(files.processes(primary)):
+            self._joined.add(folder)
+        return folder in self._joined
 
     def _read(self, controller: str, name: str) -> bytes | None:
         folder = self.folders.get(controller)

@@ -4,7 +4,7 @@
 import errno
 import os
 import resource
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from enforcement.agent.source import GoneError
 
@@ -38,8 +38,17 @@ def number(content: bytes | None) -> int | None:
 
 def field(content: bytes | None, key: bytes) -> int | None:
     """The value in a file of `key value` lines."""
-    start = (b"\n" + content).find(b"\n%b " % key) if content else -1
-    return int(content[start + len(key) : content.find(b"\n", start)]) if content and start >= 0 else None
+    return (fields(content, [b"\n%b " % key]) if content else [None])[0]
+
+
+def fields(content: bytes, needles: Iterable[bytes]) -> list[int | None]:
+    """Several values at once. A needle is a key with a newline before it and a space after it."""
+    content = b"\n" + content
+    values: list[int | None] = []
+    for needle in needles:
+        start = content.find(needle)
+        values.append(None if start < 0 else int(content[start + len(needle) : content.find(b"\n", start + 1)]))
+    return values
 
 
 def stall_microseconds(pressure: bytes | None) -> int | None:

@@ -3,7 +3,6 @@
 from capacity.protocol import Limits
 from enforcement.agent.cgroups import files
 from enforcement.agent.cgroups.base import Cgroup
-from enforcement.agent.cgroups.files import KeptFile
 from enforcement.agent.cgroups.memory import MemoryFiles
 
 _UNLIMITED_BYTES = 2**62  # "no limit" reads as 2**63 less a page
@@ -21,14 +20,11 @@ class CgroupV1(Cgroup):
         limit="memory.limit_in_bytes",
         anon_key=b"rss",
         file_key=b"cache",
+        mapped_key=b"mapped_file",
         key_prefix=b"total_",
         peak_is_private=False,
     )
-
-    def _open_cpu(self) -> KeptFile | None:
-        folder = self.folders.get("cpuacct")
-        # A folder of the same name that the task never joined would read as a task that uses no CPU.
-        return KeptFile.open(f"{folder}/cpuacct.usage") if folder and files.processes(folder) else None
+    cpu_file = ("cpuacct", "cpuacct.usage")
 
     def _cpu_seconds(self, content: bytes) -> float:
         return int(content) / 1e9
@@ -43,14 +39,15 @@ class CgroupV1(Cgroup):
         return None if counts[0] is None else sum(count or 0 for count in counts)
 
     def limits(self) -> Limits:
-        quota = files.number(self._read("cpu", "cpu.cfs_quota_us"))
+        has_cpu = self._has_joined("cpu")
+        quota = files.number(self._read("cpu", "cpu.cfs_quota_us")) if has_cpu else None
         period = quota and files.number(self._read("cpu", "cpu.cfs_period_us"))
-        shares = files.number(self._read("cpu", "cpu.shares"))
+        shares = files.number(self._read("cpu", "cpu.shares")) if has_cpu else None
         limits = Limits(
             cpu_limit_cores=quota / period if quota and period else None,
             # systemd's conversion, which maps the default of 1024 to the default of 100.
             cpu_weight=min(max(round(shares * 100 / 1024), 1), 10000) if shares else None,
-            cpuset=self._text("cpuset", "cpuset.effective_cpus"),
+            cpuset=self._text("cpuset", "cpuset.effective_cpus") if self._has_joined("cpuset") else None,
             memory_limit_bytes=limit_bytes(self._read("memory", self.memory_files.limit)),
             memory_protected_bytes=limit_bytes(self._read("memory", "memory.soft_limit_in_bytes")) or None,
         )

@@ -3,7 +3,6 @@
 from capacity.protocol import Limits
 from enforcement.agent.cgroups import files
 from enforcement.agent.cgroups.base import Cgroup
-from enforcement.agent.cgroups.files import KeptFile
 from enforcement.agent.cgroups.memory import MemoryFiles
 
 
@@ -14,12 +13,12 @@ class CgroupV2(Cgroup):
         limit="memory.max",
         anon_key=b"anon",
         file_key=b"file",
+        mapped_key=b"file_mapped",
         key_prefix=b"",
         peak_is_private=True,
     )
-
-    def _open_cpu(self) -> KeptFile | None:
-        return KeptFile.open(f"{self.folders['cpu']}/cpu.stat")
+    cpu_file = ("cpu", "cpu.stat")
+    counts_huge_faults = True
 
     def _cpu_seconds(self, content: bytes) -> float:
         return int(content.split(None, 2)[1]) / 1e6  # usage_usec comes first

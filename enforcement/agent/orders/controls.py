@@ -64,12 +64,12 @@ class Controls(ABC):
     def usage_bytes(self) -> int:
         return int(self._read_required(self.names.usage))
 
-    def held_bytes(self) -> int:
-        """All but the page cache that can be dropped."""
+    def held_bytes(self, own_bytes: int = 0) -> int:
+        """All but the page cache that nothing maps. `own_bytes` is what the processes hold, charged here or not."""
         stat, usage = self._read_required("memory.stat"), self.usage_bytes()
-        anon, cache, _ = self.names.split(stat)
-        droppable = min(cache, sum(self.names.value(stat, key) for key in (b"active_file", b"inactive_file")))
-        return max(usage - droppable, anon)
+        anon, cache, mapped, _, _ = self.names.split(stat)
+        reclaimable = sum(self.names.value(stat, key) for key in (b"active_file", b"inactive_file"))
+        return max(usage - min(cache - mapped, reclaimable), max(anon, own_bytes) + mapped)
 
     def _read(self, name: str) -> bytes | None:
         return files.read(name, self._folder)

@@ -24,7 +24,7 @@ def refusal(
     node_memory_bytes: int,
     growth_bytes_per_second: float = 0,
 ) -> str | None:
-    """Why the limit must not be written, or None. `held_bytes` is what the kernel could not reclaim."""
+    """Why the limit must not be written, or None. `held_bytes` is what the task cannot do without."""
     limit, held = format_bytes(limit_bytes), format_bytes(held_bytes)
     if limit_bytes <= 0:
         return "A memory limit must be above zero."

@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import partial
 
 from capacity.protocol import Order, Outcome
+from enforcement.agent import footprint
 from enforcement.agent.cgroups.base import Cgroup
 from enforcement.agent.clock import boot_id
 from enforcement.agent.orders import decision
@@ -21,7 +22,7 @@ def resize(order: Order, cgroup: Cgroup, members: set[int], node_memory_bytes: i
     """Raises RefusedError, GoneError or OSError only while nothing has been written."""
     folder = cgroup.folders["primary"]
     with open_controls(folder, cgroup.inode) as controls:
-        _check(controls, whole_pages(order.memory_max_bytes), node_memory_bytes)
+        _check(controls, cgroup, whole_pages(order.memory_max_bytes), node_memory_bytes)
         if members.isdisjoint(cgroup.members()):
             raise GoneError
         entry = Entry(order, None, boot_id(), folder, cgroup.inode, controls.values())
@@ -49,14 +50,21 @@ def recover(entry: Entry) -> Outcome:
     return Outcome(entry.order.id, "failed", f"{interrupted} {ENDED}")
 
 
-def _check(controls: Controls, limit: int, node_memory_bytes: int) -> None:
-    current, held = controls.limit_bytes(), controls.held_bytes()
+def _held_bytes(controls: Controls, cgroup: Cgroup) -> int:
+    """What a process held before it was moved here is charged elsewhere, but only until it is replaced."""
+    return controls.held_bytes(footprint.bounds_bytes(cgroup.members())[1])
+
+
+def _check(controls: Controls, cgroup: Cgroup, limit: int, node_memory_bytes: int) -> None:
+    current = controls.limit_bytes()
+    is_shrink = decision.is_shrink(limit, current)
+    held = _held_bytes(controls, cgroup) if is_shrink else 0
     refusal = partial(decision.refusal, limit, current_limit_bytes=current, node_memory_bytes=node_memory_bytes)
     reason = refusal(held_bytes=held)
-    if not reason and decision.is_shrink(limit, current):
+    if not reason and is_shrink:
         # A growing task passes any single look, and is killed moments after the write.
         time.sleep(WATCH_SECONDS)
-        later = controls.held_bytes()
+        later = _held_bytes(controls, cgroup)
         reason = refusal(held_bytes=later, growth_bytes_per_second=(later - held) / WATCH_SECONDS)
     if not reason and controls.limit_bytes() != current:
         reason = "Something else changed the limit at the same moment."

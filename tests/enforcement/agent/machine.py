@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+import sys
 
 from capacity.protocol import Sample
 from capacity.units import MIB
@@ -10,6 +11,7 @@ from enforcement.agent.cgroups.layout import find_layout
 from enforcement.agent.clock import Clock
 from enforcement.agent.discovery import Discovery, parse_glob
 from enforcement.agent.host import Host
+from enforcement.agent.pages import fault_bytes
 from enforcement.agent.recorder import Recorder
 from enforcement.agent.sampler import Sampler
 from enforcement.agent.spool import Spool
@@ -23,7 +25,7 @@ class FakeCgroup:
     def __init__(self, machine, path):
         self.machine, self.path = machine, path
         self.values = {"cpu": 0, "anon": 0, "shmem": 0, "cache": 0, "peak": 0, "kills": 0, "pids": []}
-        self.values |= {"periods": 0, "throttled": 0, "stall": 0}
+        self.values |= {"periods": 0, "throttled": 0, "stall": 0, "mapped": 0, "faulted": None}
         self.folders = {machine.root / mount / path for mount in machine.mounts.values()}
         for folder in self.folders:
             folder.mkdir(parents=True, exist_ok=True)
@@ -54,6 +56,9 @@ class FakeCgroup:
         values["peak"] = max(values["peak"], usage / MIB)
         peak, periods = int(values["peak"] * MIB), f"nr_periods {values['periods']}\nnr_throttled {values['throttled']}"
         stat = {"shmem": shmem, "active_file": 0, "inactive_file": cache}
+        stat |= {"file_mapped" if self.machine.version == 2 else "mapped_file": values["mapped"] * MIB + shmem}
+        if values["faulted"] is not None:
+            stat |= {"pgfault": values["faulted"] * MIB // fault_bytes()}
         if self.machine.version == 2:
             stat = {"anon": anon, "file": cache + shmem} | stat
             pressure = f"some avg10=0.00 total={int(values['stall'] * 1e6)}\nfull avg10=0.00 total=0"
@@ -102,6 +107,15 @@ class Machine:
         while self.processes:
             self.end(self.processes[-1].pid)
 
+    def spawn_busy(self, mebibytes=0, cpu_seconds=0):
+        """Returns once it holds that much and has run for that long."""
+        work = f"kept = b'k' * {mebibytes * MIB}\nwhile time.process_time() < {cpu_seconds}: pass"
+        script = f"import os, time\n{work}\nos.close(1)\ntime.sleep(600)"
+        self.processes.append(subprocess.Popen([sys.executable, "-ISc", script], stdout=subprocess.PIPE))
+        with self.processes[-1].stdout as output:
+            output.read()
+        return self.processes[-1].pid
+
     def spawn(self):
         self.processes.append(subprocess.Popen(["sleep", "600"]))
         return self.processes[-1].pid
@@ -113,12 +127,13 @@ class Machine:
         self.processes.remove(process)
 
     def task(self, path="apps/web", **values):
+        """Its CPU counter holds more than its process has used, so nothing counts from before the first look."""
         cgroup = FakeCgroup(self, path)
-        cgroup.set(**{"pids": [self.spawn()], "anon": 100} | values)
+        cgroup.set(**{"pids": [self.spawn()], "anon": 100, "cpu": 1000} | values)
         return cgroup
 
-    def count_kills(self, count):
-        (self.folder / "vmstat").write_text(f"pgfault 1\noom_kill {count}\n")
+    def count_kills(self, count, huge_faults=0):
+        (self.folder / "vmstat").write_text(f"pgfault 1\noom_kill {count}\nthp_fault_alloc {huge_faults}\n")
 
     def start_agent(self, *globs):
         self.clock = Clock(lambda: self.uptime, lambda: self.booted_at + self.uptime)

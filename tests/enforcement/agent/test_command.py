@@ -1,14 +1,17 @@
 """`trimtab agent` as a process, on a made-up cgroup tree."""
 
+import os
 import subprocess
 import sys
 import threading
 import time
 from importlib.metadata import version
+from pathlib import Path
 
 import pytest
 
 from capacity.units import MIB
+from enforcement.agent import state
 from tests.enforcement.agent.receiver import eventually, start_agent
 
 
@@ -86,6 +89,34 @@ def test_an_outcome_comes_with_the_new_limit_and_is_repeated_with_its_order(serv
     server.statuses = []
     assert eventually(lambda: server.answered(1))[0] == outcome
     assert int(web.file("memory.max").read_text()) == 400 * MIB
+
+
+def test_a_name_that_is_taken_gets_one_clear_line(server, start):
+    server.intercept = lambda _: (409, {"detail": "That name is in use."})
+    assert_fails_with_one_line(start(), "That name is in use")
+
+
+def test_a_stand_in_says_only_that_it_was_displaced(server, start):
+    agent = start("--stand-in")
+    eventually(lambda: server.statuses)
+    server.intercept = lambda message: (409 if message.get("stand_in") else 401, {})
+    eventually(lambda: server.paths.count(server.paths[0]) >= 3)
+    server.intercept, server.statuses = lambda _: None, []
+    eventually(lambda: server.statuses)
+    agent.terminate()
+    (line,) = agent.communicate(timeout=60)[1].splitlines()
+    assert "INFO Another agent reports" in line
+
+
+@pytest.mark.parametrize("name", ["", "not/made/yet"])
+def test_root_keeps_no_state_in_a_users_data_folder(tmp_path, monkeypatch, name):
+    if os.geteuid() == 0:
+        os.chown(tmp_path, 1000, -1)
+    monkeypatch.setenv("TRIMTAB_DATA_DIR", str(tmp_path / name))
+    monkeypatch.setattr(os, "geteuid", lambda: 1000)
+    assert state.default_folder() == tmp_path / name / "agent"
+    monkeypatch.setattr(os, "geteuid", lambda: 0)
+    assert state.default_folder() == Path("/var/lib/trimtab-agent")
 
 
 def test_a_state_folder_takes_one_agent(server, start):

@@ -63,12 +63,18 @@ def test_a_missing_v1_controller_is_unmeasured(tmp_path, mounts, cores, memory):
         assert (machine.samples()[-1].cpu_cores, machine.samples()[-1].memory_peak_bytes) == (cores, memory)
 
 
-def test_a_v1_cpu_group_that_the_task_never_joined_is_unmeasured(tmp_path):
-    with Machine(tmp_path, 1) as machine:
-        machine.task().file("cpuacct.usage").with_name("cgroup.procs").write_text("")
+@pytest.mark.parametrize("is_member", [True, False])
+def test_a_v1_group_counts_only_if_the_task_has_joined_it(tmp_path, is_member):
+    with Machine(tmp_path, 1, ["memory", "cpu,cpuacct", "cpuset"]) as machine:
+        web = machine.task()
+        web.write({"cpu.cfs_quota_us": 50, "cpu.cfs_period_us": 100, "cpu.shares": 1024, "cpuset.effective_cpus": 0})
+        for name in () if is_member else ("cpu.stat", "cpuset.cpus"):
+            web.file(name).with_name("cgroup.procs").write_text(f"{machine.spawn()}\n")
         machine.start_agent("apps/*")
         machine.run(10)
-        assert {sample.cpu_cores for sample in machine.samples()} == {None}
+        assert machine.running()["apps/web"].limits == (Limits(0.5, 100, "0") if is_member else Limits())
+        sample = machine.samples()[-1]
+        assert {sample.cpu_cores, sample.cpu_throttled_ratio} == {0 if is_member else None}
 
 
 def test_the_hybrid_layout_gives_pressure(tmp_path):

@@ -8,6 +8,7 @@ import pytest
 from capacity.errors import UserError
 from capacity.protocol import Order, Outcome
 from capacity.units import GIB, MIB
+from enforcement.agent import footprint
 from enforcement.agent.orders import controls, resize
 from enforcement.agent.orders.decision import refusal
 from enforcement.agent.orders.enforcer import Enforcer
@@ -116,6 +117,19 @@ def test_use_is_checked_at_the_moment_of_writing(machine):
     web.set(anon=150, shmem=150)
     assert "holds 300 MiB" in enforcer(machine).carry_out(order(machine, 256)).reason
     assert value(web) == 512
+
+
+def test_mapped_files_are_held(machine):
+    watched(machine, shmem=50, cache=300, mapped=150)
+    assert "holds 300 MiB" in enforcer(machine).carry_out(order(machine, 256)).reason
+
+
+@pytest.mark.parametrize("can_read_shares", [True, False])
+def test_memory_that_is_charged_elsewhere_is_held(machine, monkeypatch, can_read_shares):
+    if not can_read_shares:
+        monkeypatch.setattr(footprint, "proportional_bytes", lambda _: None)
+    watched(machine, anon=0, pids=[machine.spawn_busy(mebibytes=30) for _ in range(2)])
+    assert "holds" in enforcer(machine).carry_out(order(machine, 56)).reason
 
 
 @pytest.mark.parametrize("is_new_cgroup", [False, True])

@@ -4,7 +4,9 @@ from itertools import pairwise
 import psutil
 import pytest
 
+from capacity.protocol import Sample
 from capacity.units import MIB
+from enforcement.agent import processes
 from tests.enforcement.agent.machine import FakeCgroup
 
 PEAK = {1: "max_usage_in_bytes", 2: "peak"}
@@ -16,6 +18,10 @@ def burn(cgroup, cores):
 
 def peak(samples):
     return max(sample.memory_peak_bytes or 0 for sample in samples) / MIB
+
+
+def cpu_seconds(samples):
+    return sum((sample.cpu_cores or 0) * sample.seconds for sample in samples)
 
 
 def kills(samples):
@@ -71,6 +77,90 @@ def test_a_peak_that_page_cache_explains_is_no_spike(machine, web):
     assert peak(machine.samples()) == 100
 
 
+@pytest.mark.parametrize(("faulted", "expected"), [(0, 100), (50, 150), (900, 600)])
+def test_a_spike_is_no_more_than_its_page_faults_brought(machine, faulted, expected):
+    web = machine.task(faulted=5000)
+    machine.start_agent("apps/*")
+    machine.run(2)
+    web.set(peak=600, faulted=5000 + faulted)
+    machine.run(2)
+    assert peak(machine.samples()) == expected
+
+
+@pytest.mark.parametrize(("has_ended", "cache_before"), [(True, 0), (True, 50), (False, 0)])
+def test_the_machines_huge_pages_count_only_where_nothing_else_can_tell(machine, has_ended, cache_before):
+    web = machine.task(faulted=100, cache=cache_before, pids=[machine.spawn(), worker := machine.spawn()])
+    machine.start_agent("apps/*")
+    machine.run(2)
+    if has_ended:
+        machine.end(worker)
+    web.set(peak=600, cache=0)
+    machine.count_kills(0, huge_faults=1000)
+    machine.run(2)
+    is_spike = machine.version == 1 and has_ended and not cache_before
+    assert peak(machine.samples()) == pytest.approx(600 if is_spike else 100, abs=5)
+
+
+def test_page_cache_from_before_the_agent_is_no_spike(machine):
+    machine.task(peak=600, faulted=100)
+    machine.count_kills(0, huge_faults=1000)
+    machine.start_agent("apps/*")
+    machine.run(2)
+    assert peak(machine.samples()) < 105
+
+
+def test_mapped_files_are_working_set(machine):
+    machine.task(shmem=20, cache=300, mapped=200)
+    machine.start_agent("apps/*")
+    assert peak(machine.samples()) == 320
+
+
+def test_memory_that_a_joining_process_left_behind_counts_once(machine):
+    web = machine.task(anon=1)
+    machine.start_agent("apps/*")
+    web.set(pids=[*web.values["pids"], machine.spawn_busy(mebibytes=60)])
+    machine.run(6)
+    assert 60 * MIB < machine.sampler.running()[0].memory_bytes < 70 * MIB
+    web.set(anon=50)
+    machine.run(1)
+    assert 60 < peak(machine.samples()) < 70
+
+
+@pytest.mark.parametrize("counter_before", [None, 1000])
+def test_cpu_counts_from_the_start_in_a_fresh_or_a_vacant_cgroup(machine, counter_before):
+    if counter_before:
+        FakeCgroup(machine, "apps/web").set(cpu=counter_before)
+    machine.start_agent("apps/*")
+    machine.task(pids=[machine.spawn_busy(cpu_seconds=0.6)], cpu=(counter_before or 0) + 0.6)
+    machine.run(9)
+    assert cpu_seconds(machine.samples()) == pytest.approx(0.6, rel=0.35)
+
+
+def test_cpu_that_the_task_cannot_have_used_is_unmeasured(machine):
+    machine.start_agent("apps/*")
+    machine.task(cpu=2)
+    machine.run(9)
+    assert {sample.cpu_cores for sample in machine.samples()} - {None} == {0}
+
+
+def test_a_runs_last_second_and_a_job_between_two_scans_count_once_each(machine, web):
+    machine.run(2)
+    machine.end(web.values["pids"][0])
+    web.set(pids=[], anon=0, cpu=1000.5)
+    machine.run(9)
+    web.set(cpu=1001.25)
+    machine.run(9)
+    totals = [cpu_seconds(Sample(*each) for each in track["samples"]) for track in machine.tracks()]
+    assert totals == pytest.approx([0.5, 0.75], abs=0.001)
+
+
+def test_a_limit_set_just_after_the_start_is_news_within_seconds(machine, web):
+    machine.run(6)
+    web.set_limit(512)
+    assert sum(news.changed for news in machine.run(5)) == 1
+    assert machine.running()["apps/web"].limits.memory_limit_bytes == 512 * MIB
+
+
 def test_cache_traded_for_memory_under_a_constant_total_is_seen(machine):
     machine.uptime += -machine.uptime % 5
     web = machine.task(anon=100, cache=400)
@@ -87,7 +177,7 @@ def test_a_spike_before_the_first_look_is_dated_at_the_start(machine):
     machine.start_agent("apps/*")
     first = machine.samples()[0]
     assert (first.time, first.memory_peak_bytes) == (machine.running()["apps/web"].started_at, 700 * MIB)
-    assert (first.cpu_cores, first.memory_mean_bytes) == (None, None)
+    assert (first.cpu_cores, first.memory_mean_bytes) == (None, 100 * MIB)
 
 
 def test_an_old_task_brings_only_a_lifetime_peak(machine):
@@ -129,6 +219,16 @@ def test_an_instance_outlasts_its_first_process_and_the_agent(machine, web):
     assert_in_order(machine.samples())
 
 
+def test_a_task_replaced_just_before_the_agent_died_is_a_new_instance(machine, web, monkeypatch):
+    machine.run(6)
+    key, replaced_at = machine.running()["apps/web"].key, machine.uptime + 0.2
+    machine.uptime += 0.5
+    machine.tracks()
+    monkeypatch.setattr(processes, "oldest", lambda pids: (replaced_at, min(pids)))
+    machine.start_agent("apps/*")
+    assert machine.running()["apps/web"].key != key
+
+
 def test_an_emptied_cgroup_leaves_no_zeros(machine, web):
     machine.run(3)
     web.set(pids=[], anon=0)
@@ -138,7 +238,7 @@ def test_an_emptied_cgroup_leaves_no_zeros(machine, web):
 
 
 def test_a_counter_reset_is_a_gap(machine):
-    web = machine.task(cpu=1000)
+    web = machine.task()
     machine.start_agent("apps/*")
     machine.run(7, burn(web, 0.5))
     web.set(cpu=2)
@@ -181,7 +281,7 @@ def test_a_clock_far_from_the_servers_gives_way(machine, web, skew, correction):
 def test_a_kill_is_news_and_counts_once(machine, web):
     web.set(kills=2)
     machine.count_kills(2)
-    assert [news.ended_or_killed for news in machine.run(3)] == [True, False, False]
+    assert [news.changed for news in machine.run(3)] == [True, False, False]
     assert kills(machine.samples()) == 2
 
 
