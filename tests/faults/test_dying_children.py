@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from tests.support.local_agent import wait_for_local_agent
 from tests.support.probes import QUICK, assert_samples_become_advice
 from tests.support.site import Site, is_alive, is_listening, wait_for
 
@@ -9,7 +10,7 @@ from tests.support.site import Site, is_alive, is_listening, wait_for
 @pytest.fixture(scope="module")
 def site():
     with Site(env=QUICK) as site:
-        site.wait_for_output("Reporting to the server")
+        wait_for_local_agent(site)
         yield site
 
 
@@ -53,4 +54,4 @@ def test_a_child_that_keeps_dying_is_restarted_ever_more_slowly(site):
     for _ in range(2):
         kill_and_await(site, lambda: site.child("agent"))
     assert re.findall(r"The local agent was killed by signal 9. Restarting it in (\d+) s", site.output) == ["1", "2"]
-    wait_for(lambda: site.output.count("Reporting to the server") > 1)
+    wait_for_local_agent(site)

@@ -6,6 +6,7 @@ from contextlib import closing
 import pytest
 
 from capacity.project.supervisor.scheduler import open_state
+from tests.support.local_agent import wait_for_local_agent
 from tests.support.probes import QUICK, assert_samples_become_advice
 from tests.support.site import Site, free_port, wait_for
 
@@ -27,7 +28,7 @@ def site(used_site):
     ("number", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 0), (signal.SIGTERM, 0), (signal.SIGHUP, 0)]
 )
 def test_a_signal_ends_everything_quietly(site, number, status):
-    site.start().wait_for_output("Reporting to the server")
+    wait_for_local_agent(site.start())
     assert site.client().get("/healthz").status_code == 200  # its connection stays open
     before = site.output
     assert site.stop(number) == status
@@ -42,13 +43,14 @@ def test_ctrl_c_while_starting(site):
 
 
 def test_the_local_agent_keeps_its_node_and_token_on_another_port(site):
-    site.start().wait_for_output("Reporting to the server")
+    wait_for_local_agent(site.start())
     token = (site.data_dir / "local-agent" / "token").read_text()
+    credential = (site.data_dir / "local-agent" / "credential.json").read_text()
     site.stop()
     site.port = free_port()
     site.arguments = ("--bind", "localhost")
-    site.start().wait_for_output("Reporting to the server")
-    assert "Enrolled" not in site.output
+    wait_for_local_agent(site.start())
+    assert (site.data_dir / "local-agent" / "credential.json").read_text() == credential
     assert (site.data_dir / "local-agent" / "token").read_text() == token
     assert site.api(site.token("viewer")).get("nodes/").json()["count"] == 1
 

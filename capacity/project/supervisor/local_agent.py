@@ -1,4 +1,7 @@
-"""The observing agent for the machine that the site runs on. Import it only once Django has started."""
+"""The observing agent for the machine that the site runs on, until a real one takes its place.
+
+Import it only once Django has started.
+"""
 
 import socket
 from pathlib import Path
@@ -28,6 +31,7 @@ def local_agent(url: str) -> Program:
         f"--server={url}",
         f"--state-dir={folder}",
         f"--token-file={folder / 'token'}",
+        "--stand-in",
         "--allow-plain-http",  # whichever address it is, it is this machine's
     )
     return Program("local agent", command)

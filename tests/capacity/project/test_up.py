@@ -7,6 +7,7 @@ import psutil
 import pytest
 import redis
 
+from tests.support.local_agent import wait_for_local_agent
 from tests.support.probes import QUICK, assert_samples_become_advice, signed_in
 from tests.support.site import Site, free_port, wait_for
 
@@ -19,7 +20,7 @@ def site(tmp_path_factory):
         (cwd / f"{name}.py").write_text("raise SystemExit('imported from the working directory')")
     env = QUICK | {"TRIMTAB_DATA_DIR": "a b#%41;é", "TRIMTAB_ALLOWED_HOSTS": "trimtab.test"}
     with Site(env=env, cwd=cwd) as site:
-        site.wait_for_output("Reporting to the server")
+        wait_for_local_agent(site)
         yield site
 
 
@@ -53,7 +54,7 @@ def test_the_local_agents_token_is_private(site):
 
 def test_the_workers_run_and_say_nothing(site, admin_token):
     assert_samples_become_advice(site, admin_token)
-    assert [line for line in site.output.splitlines()[3:] if " agent INFO " not in line] == []
+    assert site.output.splitlines()[3:] == []
 
 
 def test_only_the_web_server_listens_and_only_on_loopback(site):

@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 
+from tests.support.local_agent import wait_for_local_agent
 from tests.support.needs import need
 from tests.support.site import Site, free_port
 
@@ -31,11 +32,11 @@ def check_the_agent_follows(site):
     """It has reported a moment ago, and its credential is tied to the address that it had then."""
     api_token = site.token("viewer")
     for _ in range(2):  # to another address, then to another port
-        site.wait_for_output("Reporting to the server")
+        wait_for_local_agent(site)
         site.stop()
         site.arguments, site.port = ("--bind", ADDRESS), free_port()
         site.start()
-    site.wait_for_output("Reporting to the server")
+    wait_for_local_agent(site)
     assert site.url == f"http://{ADDRESS}:{site.port}"
     assert "WARNING" not in site.output
     assert [node["name"] for node in site.api(api_token).get("nodes/").json()["results"]] == [socket.gethostname()]
