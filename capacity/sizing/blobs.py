@@ -14,14 +14,17 @@ class _Contexts(threading.local):
 
     def __init__(self) -> None:
         self.compressor = zstandard.ZstdCompressor(write_checksum=True)
+        self.quick_compressor = zstandard.ZstdCompressor(level=-1, write_checksum=True)
         self.decompressor = zstandard.ZstdDecompressor()
 
 
 _contexts = _Contexts()
 
 
-def pack(version: int, content: bytes) -> bytes:
-    return bytes([version]) + _contexts.compressor.compress(content)
+def pack(version: int, content: bytes, *, read_often: bool = False) -> bytes:
+    """What is read often takes a little more space, and unpacks in half the time."""
+    compressor = _contexts.quick_compressor if read_often else _contexts.compressor
+    return bytes([version]) + compressor.compress(content)
 
 
 def unpack(version: int, blob: bytes | memoryview) -> bytes:

@@ -34,7 +34,7 @@ class Digest(msgspec.Struct, frozen=True, array_like=True):
     starts: bytes
 
     def to_bytes(self) -> bytes:
-        return pack(FORMAT_VERSION, msgspec.msgpack.encode(self))
+        return pack(FORMAT_VERSION, msgspec.msgpack.encode(self), read_often=True)
 
     @classmethod
     def from_bytes(cls, blob: bytes | memoryview) -> "Digest":

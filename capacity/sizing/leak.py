@@ -55,7 +55,7 @@ def find_leak(record: Record) -> Leak | None:
 def _climb(days: list[tuple[int, int, list[float]]]) -> float | None:
     """Bytes a second, if the run's floor rose in every stage of its life. A day is since, until and its floors."""
     # Most runs end much as they began, which is quick to see.
-    if days[-1][2][-1] < min(days[0][2]) + RISE_BYTES:
+    if not _rose(min(days[0][2]), days[-1][2][-1]):
         return None
     begin = days[0][0]
     span = max(until for _, until, _ in days) - begin
@@ -67,11 +67,15 @@ def _climb(days: list[tuple[int, int, list[float]]]) -> float | None:
             if floor < lowest[stage][0]:
                 lowest[stage] = (floor, time)
     floors = [floor for floor, _ in lowest]
-    rise = floors[-1] - floors[0]
-    if math.inf in floors or rise < max(RISE_SHARE * floors[0], RISE_BYTES):
+    if math.inf in floors or not _rose(floors[0], floors[-1]):
         return None
     # Every step counts, so that one jump or a rise that fades is no leak. The first may hold a warm-up as well.
     steps = [after - before for before, after in pairwise(floors)]
     if steps[0] <= 0 or min(steps[1:]) < max(max(steps[1:]) / 2, RISE_SHARE * floors[1] / STAGES):
         return None
     return (floors[-1] - floors[1]) / (lowest[-1][1] - lowest[1][1])
+
+
+def _rose(before_bytes: float, after_bytes: float) -> bool:
+    """True also where either is unmeasured."""
+    return not after_bytes - before_bytes < max(RISE_SHARE * before_bytes, RISE_BYTES)

@@ -30,7 +30,7 @@ SOFT_LIMIT = Room(0.15, 0.5, 6.8, 0.25, 12)  # costs nothing until it is used
 
 def limit_need(evidence: MemoryEvidence, room: Room, room_factor: float) -> Need:
     peak = evidence.peak
-    median = evidence.steady.quantile(evidence.histogram, 0.5) or 0
+    median = evidence.steady.use.quantile(evidence.histogram, 0.5) or 0
     surprise = room_factor * _surprise(evidence, room)
     peak_share = room.peak_share + SCRAPED_SHARE * evidence.scraped
     added = room_factor * (peak_share * peak.amount + room.median_share * median) + surprise

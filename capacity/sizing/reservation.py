@@ -34,7 +34,7 @@ def reservation_need(evidence: MemoryEvidence, room_factor: float, node_bytes: i
             f"Its steady peak is {format_bytes(peak)}, and it cannot count on borrowing more than "
             f"{LENT_NODE_SHARE:.0%} of a node of {format_bytes(node_bytes)}."
         )
-    usual_bytes = (evidence.steady.quantile(Histogram.MEMORY, 0.5) or 0) if evidence.cache else 0
+    usual_bytes = (evidence.steady.use.quantile(Histogram.MEMORY, 0.5) or 0) if evidence.cache else 0
     if usual_bytes > amount:
         reason += f" With its cache it usually holds {format_bytes(usual_bytes)}, and is not cut below that."
     return Need(amount, reason, least=level.amount, keep=usual_bytes)

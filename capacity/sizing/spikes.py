@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from capacity.sizing.pieces import first_of_each
 from capacity.sizing.samples import Floats, Ints
 from capacity.sizing.tables import BAND_AGES_SECONDS, GROWN_BAND, Mask, Table
 from capacity.units import HOUR, MIB, MINUTE
@@ -20,14 +21,17 @@ class StartGrid:
     """The starts that were seen from their beginning: a row each, newest first, and a column for each age band."""
 
     def __init__(self, points: Table) -> None:
+        # One number that orders by start, and tells apart runs that started in the same second.
         key = -(points["started_at"] << 30) - (points["run"] >> 2)
         beginnings = points["saw_start"].nonzero()[0]
-        keys, first = np.unique(key[beginnings], return_index=True)
-        self.started_at: Ints = points["started_at"][beginnings[first]]
-        self.version: Ints = points["version"][beginnings[first]].astype(np.int64)
+        beginnings = beginnings[key[beginnings].argsort(kind="stable")]
+        beginnings = beginnings[first_of_each(key[beginnings])]
+        keys = key[beginnings]
+        self.started_at: Ints = points["started_at"][beginnings]
+        self.version: Ints = points["version"][beginnings].astype(np.int64)
         # Points of any other run go to a spare row.
         row = keys.searchsorted(key)
-        row[np.append(keys, 0)[row] != key] = len(keys)
+        row[np.concatenate((keys, [0]))[row] != key] = len(keys)
         cell = row * GROWN_BAND + points["band"]
         grid = np.full((len(_COLUMNS), (len(keys) + 1) * GROWN_BAND), np.nan)
         for values, column in zip(grid, _COLUMNS, strict=True):

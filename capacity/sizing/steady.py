@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from capacity.sizing.distribution import Cells, Distribution
 from capacity.sizing.pieces import first_of_each
 from capacity.sizing.plateau import new_plateau
 from capacity.sizing.record import Record
 from capacity.sizing.samples import Floats
 from capacity.sizing.settling import BYTES, CORES
 from capacity.sizing.startup import Starts
-from capacity.sizing.tables import UNKNOWN_AGE_BAND, UNKNOWN_VERSION, Histogram, Mask, highest
+from capacity.sizing.tables import UNKNOWN_AGE_BAND, UNKNOWN_VERSION, Histogram, Mask
 from capacity.units import DAY, HOUR, MINUTE
 
 RECENT_DAYS = 28  # four weekly cycles
@@ -19,7 +20,6 @@ STARTUP_SHARE = 0.25  # where startup is more of the running time than this, it 
 EVIDENCE_SECONDS = 10 * MINUTE  # of steady state, before it can raise a reservation
 USUAL_QUANTILE = 0.9
 _HOURLY_MEANS = {Histogram.CPU: "cpu_cores", Histogram.MEMORY: "memory_mean_bytes"}
-_HISTOGRAMS = len(Histogram)
 
 
 class Level(NamedTuple):
@@ -43,16 +43,22 @@ class Steady:
         self._starts_spike = starts.startup_bands > 0
         self.slices = self._past_startup(starts.startup_bands, seconds, young_workload)
         self.settled = bool(seconds @ self.slices >= EVIDENCE_SECONDS)
-        self.memory_peak_bytes = self._peak(Histogram.MEMORY, self.slices)
         self._weight = 0.5 ** (self.days_ago / CYCLE_DAYS)
-        self._pooled = self._distributions(self.slices)
+        cells = Cells(record, self._weight)
+        self.use = Distribution(cells, self.slices)
+        self.memory_peak_bytes = self.use.peak(Histogram.MEMORY)
+        by_version = ((version, self.slices & (slices["version"] == version)) for version in self.versions)
+        self._use_by_version = {
+            version: Distribution(cells, own) for version, own in by_version if seconds @ own >= EVIDENCE_SECONDS
+        }
 
     def _recent(self) -> Mask:
         recent = self.days_ago <= RECENT_DAYS
         if self.versions and UNKNOWN_VERSION not in self.versions:
             # A version that has been gone for a full cycle no longer holds the reservation up.
-            version = self.record.slices["version"]
-            recent &= np.isin(version, version[self.days_ago <= CYCLE_DAYS])
+            versions = self.record.slices["version"]
+            for gone in set(versions[recent].tolist()) - set(versions[self.days_ago <= CYCLE_DAYS].tolist()):
+                recent &= versions != gone
         return recent
 
     def _past_startup(self, startup_bands: int, seconds: Floats, young_workload: bool) -> Mask:
@@ -78,20 +84,17 @@ class Steady:
 
     def level(self, histogram: Histogram, quantile: float) -> Level | None:
         """That quantile of all steady use, unless a running version or the last hours need more."""
-        amount = self.quantile(histogram, quantile)
+        amount = self.use.quantile(histogram, quantile)
         if amount is None:
             return None
         source = "steady use"
-        for version in self.versions:
-            own = self.slices & (self.record.slices["version"] == version)
-            if self.record.slices["seconds"] @ own < EVIDENCE_SECONDS:
-                continue
-            if (own_amount := self.quantile(histogram, quantile, own) or 0) > amount:
+        for version, own in self._use_by_version.items():
+            if (own_amount := own.quantile(histogram, quantile) or 0) > amount:
                 amount = own_amount
                 if version != UNKNOWN_VERSION:
                     source = f"the steady use of version {self.record.name(version)}"
         describe = (CORES if histogram is Histogram.CPU else BYTES).describe
-        peak = self._peak(histogram, self.slices)
+        peak = self.use.peak(histogram)
         if (plateau := self._plateau(histogram, amount)) > amount:
             return Level(plateau, peak, f"Use has stepped up to {describe(plateau)}, for longer than ever before.")
         source += ", less page cache," if histogram is Histogram.ANONYMOUS_MEMORY else ""
@@ -101,31 +104,8 @@ class Steady:
         column = _HOURLY_MEANS.get(histogram)
         if not column or not self.record.hours[column][-1] > amount:
             return 0
-        usual = self.quantile(histogram, USUAL_QUANTILE) or 0
+        usual = self.use.quantile(histogram, USUAL_QUANTILE) or 0
         return new_plateau(self.record.hours, column, usual, starts_spike=self._starts_spike)
-
-    def quantile(self, histogram: Histogram, quantile: float, slices: Mask | None = None) -> float | None:
-        """Of steady state, or of those slices. Within a bucket's width of the exact one, and never above the peak."""
-        total = (self._pooled if slices is None else self._distributions(slices))[:, histogram].cumsum()
-        if not total[-1]:
-            return None
-        wanted = quantile * total[-1]
-        bucket = int(total.searchsorted(wanted))
-        below = total[bucket - 1] if bucket else 0
-        top = min(histogram.upper_edge(bucket), self._peak(histogram, self.slices if slices is None else slices))
-        bottom = min(histogram.upper_edge(bucket - 1), top)
-        return float(bottom + (top - bottom) * (wanted - below) / (total[bucket] - below))
-
-    def _peak(self, histogram: Histogram, slices: Mask) -> float:
-        return highest(self.record.slices[histogram.column][slices])
-
-    def _distributions(self, slices: Mask) -> Floats:
-        """Weighted time, by bucket and histogram."""
-        cells = self.record.cells
-        weight = (self._weight * slices)[self.record.slice_of_cell] * cells["seconds"]
-        size = (int(cells["bucket"].max(initial=0)) + 1) * _HISTOGRAMS
-        totals = np.bincount(cells["bucket"] * _HISTOGRAMS + cells["histogram"], weight, size)
-        return np.asarray(totals, np.float64).reshape(-1, _HISTOGRAMS)
 
     def daily(self, column: str) -> Floats:
         """Each day's highest in steady state, or -1 where it has none."""

@@ -38,7 +38,7 @@ class Histogram(IntEnum):
 
     @property
     def smallest(self) -> float:
-        return COLUMNS["cpu_cores" if self is Histogram.CPU else self.column].step
+        return _SMALLEST[self]
 
     def buckets(self, values: Floats) -> Ints:
         buckets: Ints = np.ceil(BUCKETS_PER_DOUBLING * np.log2(np.maximum(values / self.smallest, 1))).astype(np.int64)
@@ -47,6 +47,8 @@ class Histogram(IntEnum):
     def upper_edge(self, bucket: int) -> float:
         return float(self.smallest * 2 ** (bucket / BUCKETS_PER_DOUBLING))
 
+
+_SMALLEST = [COLUMNS[name].step for name in ("cpu_cores", "memory_peak_bytes", "memory_anon_bytes")]
 
 # All use, by version and age band.
 SLICE = np.dtype(

@@ -128,10 +128,12 @@ def main():
     parser.add_argument("--cuts", type=int, nargs="+", default=[14, 21], help="days of history, 7 or more")
     parser.add_argument("--days", type=int, default=7, help="days replayed after each cut")
     parser.add_argument("--node-gib", type=int, default=256)
+    parser.add_argument("--policy", default="balanced")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", RuntimeWarning)  # days with no data
 
-    node_bytes, node_option = float(arguments.node_gib * GIB), f"--node-memory={arguments.node_gib}GiB"
+    node_bytes = float(arguments.node_gib * GIB)
+    options = [f"--node-memory={arguments.node_gib}GiB", f"--policy={arguments.policy}"]
     trace = (
         pl.read_parquet(arguments.trace)
         .with_columns(slot=(pl.col("time") - pl.col("time").min()) // SLOT_SECONDS)
@@ -141,8 +143,8 @@ def main():
     for cut in arguments.cuts:
         window = load_window(trace, cut, arguments.days, node_bytes)
         rules = {
-            "trimtab": trimtab_sizes(window, node_option, "--oversubscription"),
-            "trimtab, hard limits": trimtab_sizes(window, node_option),
+            "trimtab": trimtab_sizes(window, *options, "--oversubscription"),
+            "trimtab, hard limits": trimtab_sizes(window, *options),
             "asks as they are": window.asks,
             **peer_sizes(*window.past),
         }
