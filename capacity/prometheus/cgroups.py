@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
+from capacity.naming import compose_name, container_id, is_whole_service, pod_name
 from capacity.prometheus.nomad import task_identity, task_key
 from capacity.prometheus.source import Identity, label, node_of
 from capacity.prometheus.traces import Labels
@@ -11,14 +12,10 @@ from capacity.prometheus.traces import Labels
 _NOMAD, _COMPOSE, _KUBERNETES = (
     f"container_label_{maker}_" for maker in ("com_hashicorp_nomad", "com_docker_compose", "io_kubernetes")
 )
-_CONTAINER = re.compile(r"(?:^|[-:])(?<!conmon-)([0-9a-f]{64})(?:\.scope)?$")
 _ALLOC = "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 _NOMAD_CONTAINER = re.compile(rf".+-({_ALLOC})")
 _NOMAD_CGROUP = re.compile(rf"({_ALLOC})\.(.+?)(?:\.scope)?")
 _NOMAD_PAUSE = re.compile(rf"nomad_init_{_ALLOC}")
-_RANDOM = "[bcdfghjklmnpqrstvwxz2456789]"  # the letters that Kubernetes draws from
-# After the name of a Deployment, a CronJob, a DaemonSet or Job, and a StatefulSet.
-_POD_SUFFIX = re.compile(rf"(?:-{_RANDOM}{{6,10}}|-\d{{8,}})?-{_RANDOM}{{5}}$|-\d+$")
 
 Globs = Sequence[Sequence[str]]
 
@@ -27,8 +24,8 @@ def identify_cgroup(globs: Globs, labels: Labels) -> Identity | None:
     path = label(labels, "id").strip("/")
     parts = path.split("/")
     machine = "|".join(label(labels, name) for name in ("cluster", "host", "node", "instance"))
-    if container := _CONTAINER.search(parts[-1]):
-        found = _container(labels, container[1], is_in_pod="kubepods" in path)
+    if container := container_id(parts[-1]):
+        found = _container(labels, container, is_in_pod="kubepods" in path)
     elif not label(labels, "id"):  # some setups drop it from a kubelet's series
         found = _pod_container(labels, "/".join([machine, *_pod_names(labels)]))
     else:
@@ -69,7 +66,7 @@ def _pod_container(labels: Labels, key: str) -> Identity | None:
     namespace, pod, container = _pod_names(labels)
     if not (namespace and pod) or container in ("", "POD"):  # a pause container
         return None
-    return Identity(key, f"{namespace}/{_POD_SUFFIX.sub('', pod)}/{container}")
+    return Identity(key, pod_name(namespace, pod, container))
 
 
 def _plain_cgroup(parts: list[str], globs: Globs, key: str) -> Identity | None:
@@ -80,13 +77,12 @@ def _plain_cgroup(parts: list[str], globs: Globs, key: str) -> Identity | None:
 
 
 def _container_name(labels: Labels) -> str:
-    project, service, one_off = (label(labels, _COMPOSE + name) for name in ("project", "service", "oneoff"))
-    return f"{project}/{service}" if project and service and one_off != "True" else label(labels, "name")
+    service = compose_name(*(label(labels, _COMPOSE + name) for name in ("project", "service", "oneoff")))
+    return service or label(labels, "name")
 
 
 def _cgroup_name(parts: list[str], globs: Globs) -> str | None:
-    is_split_up = any(len(glob) > len(parts) and glob[len(parts) - 1] == parts[-1] for glob in globs)
-    if parts[-1].endswith(".service") and parts[0] != "user.slice" and not is_split_up:
+    if is_whole_service(parts, globs):
         return parts[-1]
     is_named = any(len(glob) == len(parts) and all(map(fnmatchcase, parts, glob)) for glob in globs)
     return "/".join(parts) if is_named else None

@@ -1,18 +1,11 @@
 """Names for containers, from the files that their runtimes keep. Of those files only the name and image are kept."""
 
 import json
-import re
 from pathlib import Path
 from typing import Any
 
+from capacity.naming import compose_name, pod_name
 from enforcement.agent.source import Label
-
-_CGROUP_NAME = re.compile(r"(?:(?:docker|libpod|crio|cri-containerd|nerdctl)-|.*:)?([0-9a-f]{64})(?:\.scope)?")
-
-
-def container_id(cgroup_name: str) -> str | None:
-    match = _CGROUP_NAME.fullmatch(cgroup_name)
-    return match[1] if match else None
 
 
 def container_label(identifier: str, root: Path) -> Label:
@@ -35,10 +28,8 @@ def _docker(identifier: str, root: Path) -> tuple[object, object]:
     data_root = (_load(settings) if settings.exists() else {}).get("data-root", "/var/lib/docker")
     container = _load(root / data_root.lstrip("/") / "containers" / identifier / "config.v2.json")
     labels = container["Config"].get("Labels") or {}
-    project, service = labels.get("com.docker.compose.project"), labels.get("com.docker.compose.service")
-    # `docker compose run` starts some other command under the service's labels.
-    is_service = project and service and labels.get("com.docker.compose.oneoff") != "True"
-    return f"{project}/{service}" if is_service else container["Name"].lstrip("/"), container["Config"].get("Image")
+    service = compose_name(*(labels.get(f"com.docker.compose.{name}") for name in ("project", "service", "oneoff")))
+    return service or container["Name"].lstrip("/"), container["Config"].get("Image")
 
 
 def _podman(identifier: str, root: Path) -> tuple[object, object]:
@@ -56,5 +47,5 @@ def _containerd(identifier: str, root: Path) -> tuple[object, object]:
             return notes["nerdctl/name"], None
         namespace, pod = notes["io.kubernetes.cri.sandbox-namespace"], notes["io.kubernetes.cri.sandbox-name"]
         container = notes.get("io.kubernetes.cri.container-name", "sandbox")
-        return f"{namespace}/{pod}/{container}", notes.get("io.kubernetes.cri.image-name")
+        return pod_name(namespace, pod, container), notes.get("io.kubernetes.cri.image-name")
     return None, None

@@ -6,10 +6,11 @@ from functools import partial
 from pathlib import Path
 
 from capacity.errors import UserError
+from capacity.naming import container_id, is_whole_service
 from enforcement.agent.cgroups import files
 from enforcement.agent.cgroups.base import Cgroup
 from enforcement.agent.cgroups.layout import Layout
-from enforcement.agent.containers import container_id, container_label
+from enforcement.agent.containers import container_label
 from enforcement.agent.source import Label
 
 Glob = tuple[str, ...]
@@ -55,13 +56,6 @@ class Discovery:
         name = path.rpartition("/")[2]
         if identifier := container_id(name):
             return partial(container_label, identifier, self._runtime_root)
-        # A user's own services share names with the system's. Containers below them are still found.
-        is_service = name.endswith(".service") and not path.startswith("user.slice/")
-        if is_service and not self._is_spelled_out_above_a_glob(path):
+        if is_whole_service(path.split("/"), self.globs):
             return partial(Label, name, "systemd")
         return partial(Label, path, "cgroup") if is_named else None
-
-    def _is_spelled_out_above_a_glob(self, path: str) -> bool:
-        """`system.slice/batch.service/*` asks for the parts of a service in place of the whole."""
-        parts = path.split("/")
-        return any(len(glob) > len(parts) and glob[len(parts) - 1] == parts[-1] for glob in self.globs)

@@ -1,8 +1,8 @@
 import pytest
 
+from capacity.naming import container_id
 from capacity.prometheus.cgroups import identify_cgroup
 from capacity.prometheus.nomad import NOMAD
-from enforcement.agent.containers import container_id
 
 ID = "ab" * 32
 
