@@ -63,7 +63,7 @@ class Life:
     def mark_at(self, until: int) -> Mark:
         """Only for an instance with a reading before then."""
         run = [beginning for beginning in self.beginnings if beginning.time < until][-1]
-        seen_at = self.pulse.time[max(np.searchsorted(self.pulse.time, until) - 1, 0)]
+        seen_at = self.pulse.time[max(int(np.searchsorted(self.pulse.time, until)) - 1, 0)]
         counter = self._counter.where(self._counter.time < until)
         return Mark(until, *run, float(seen_at), float(counter.value[-1]) if counter.time.size else None)
 

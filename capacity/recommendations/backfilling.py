@@ -10,6 +10,7 @@ from django.conf import settings
 from django.db import transaction
 from django.db.models import Max
 
+from capacity.accounts import audit
 from capacity.errors import UserError
 from capacity.fleet.models import Kind, Workload
 from capacity.fleet.workloads import workload_for_import
@@ -23,6 +24,7 @@ from capacity.prometheus.runs import Mark
 from capacity.prometheus.traces import STEP_SECONDS
 from capacity.protocol import MAX_NAME_LENGTH
 from capacity.recommendations.advising import largest_nodes
+from capacity.recommendations.forgetting import forget_history
 from capacity.recommendations.importing import import_samples
 from capacity.recommendations.overlap import without_overlap
 from capacity.recommendations.refreshing import outdated_workloads, refresh_workloads
@@ -39,12 +41,14 @@ class Backfill:
     reader: Reader
     environment: str | None = None
     days: int | None = None
+    replace: bool = False
 
     rows: int = 0
     repeated_rows: int = 0  # that an agent or a file had told of
     names: set[str] = field(default_factory=set)  # of the workloads that Prometheus has
     added_to: set[str] = field(default_factory=set)
     unnamed: set[str] = field(default_factory=set)
+    _forgotten: set[str] = field(default_factory=set)
     _due: list[Window] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -62,7 +66,10 @@ class Backfill:
         _compact_uploads()
         ScrapedSpan.objects.filter(until__lt=first_day_kept(settings.HISTORY_DAYS) * DAY).delete()
         for done, day in enumerate(self._due):
-            for share in self._fetch_day(self._list(day), day):
+            listing = self._list(day)
+            if self.replace:
+                self._forget(listing)
+            for share in self._fetch_day(listing, day):
                 yield done + share, len(self._due)
 
     def advise(self) -> Iterator[tuple[int, int]]:
@@ -89,6 +96,11 @@ class Backfill:
         self.names |= listing.workloads.keys()
         self.unnamed |= listing.unnamed
         return listing
+
+    def _forget(self, listing: Listing) -> None:
+        for name in listing.workloads.keys() - self._forgotten:
+            forget_history(audit.COMMAND_LINE, self._workload(name))
+            self._forgotten.add(name)
 
     def _fetch_day(self, listing: Listing, day: Window) -> Iterator[float]:
         spans = self._spans(listing, day)

@@ -9,6 +9,7 @@ import numpy as np
 from django.conf import settings
 from django.db import transaction
 
+from capacity.accounts import audit
 from capacity.errors import UserError
 from capacity.fleet.models import Kind, Workload
 from capacity.fleet.workloads import workload_for_import
@@ -16,6 +17,7 @@ from capacity.history.days import add_samples, first_day_kept
 from capacity.history.models import Series, Shift
 from capacity.protocol import MAX_SECONDS_AHEAD
 from capacity.recommendations.advising import largest_nodes
+from capacity.recommendations.forgetting import forget_history
 from capacity.recommendations.refreshing import refresh_workloads
 from capacity.sizing.samples import Samples
 from capacity.units import DAY
@@ -34,7 +36,7 @@ def ending_now(usage: Usage) -> Usage:
     return usage.shifted(shift.seconds)
 
 
-def import_usage(usage: Usage) -> Iterator[int]:
+def import_usage(usage: Usage, *, replace: bool = False) -> Iterator[int]:
     """After each workload, yields how many of its rows were too old to keep. It is safe to run again."""
     kept_from = first_day_kept(settings.HISTORY_DAYS) * DAY
     _check_dates(usage, kept_from)
@@ -44,6 +46,8 @@ def import_usage(usage: Usage) -> Iterator[int]:
     node_memory = largest_nodes()
     for workload, entry in zip(workloads, entries, strict=True):
         samples = entry.samples.take(entry.samples.time >= kept_from)
+        if samples and replace:
+            forget_history(audit.COMMAND_LINE, workload)
         if samples:
             import_samples(workload, samples, usage.last_time)
         refresh_workloads([workload.pk], node_memory)

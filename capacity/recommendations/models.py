@@ -9,10 +9,11 @@ from capacity.accounts.models import User
 from capacity.fleet.models import Workload
 from capacity.sizing.advice import PROVISIONAL_AFTER_SECONDS, SHRINK_AFTER_SECONDS, Tuning
 from capacity.sizing.samples import MAX_BYTES, MAX_CORES
+from capacity.sizing.settling import BYTES
 from capacity.units import HOUR, MIB
 
-_CORES = [MinValueValidator(0.001), MaxValueValidator(MAX_CORES)]
-_BYTES = [MinValueValidator(MIB), MaxValueValidator(MAX_BYTES)]
+_CORE_BOUNDS = [MinValueValidator(0.001), MaxValueValidator(MAX_CORES)]
+_BYTE_BOUNDS = [MinValueValidator(MIB), MaxValueValidator(MAX_BYTES)]
 
 
 class Maturity(models.TextChoices):
@@ -36,14 +37,14 @@ class WorkloadSettings(models.Model):
 
     workload = models.OneToOneField(Workload, models.CASCADE, related_name="settings")
     startup_seconds = models.PositiveIntegerField(null=True, blank=True, validators=[MaxValueValidator(HOUR)])
-    cpu_floor_cores = models.FloatField(null=True, blank=True, validators=_CORES)
-    cpu_ceiling_cores = models.FloatField(null=True, blank=True, validators=_CORES)
-    memory_floor_bytes = models.BigIntegerField(null=True, blank=True, validators=_BYTES)
-    memory_ceiling_bytes = models.BigIntegerField(null=True, blank=True, validators=_BYTES)
+    cpu_floor_cores = models.FloatField(null=True, blank=True, validators=_CORE_BOUNDS)
+    cpu_ceiling_cores = models.FloatField(null=True, blank=True, validators=_CORE_BOUNDS)
+    memory_floor_bytes = models.BigIntegerField(null=True, blank=True, validators=_BYTE_BOUNDS)
+    memory_ceiling_bytes = models.BigIntegerField(null=True, blank=True, validators=_BYTE_BOUNDS)
     excluded = models.BooleanField(default=False)
     snoozed_until = models.DateTimeField(null=True, blank=True)
-    # Advice that a person's bound may have shaped is theirs, and they do not approve it alone.
-    memory_bounded_by = models.ForeignKey(User, models.PROTECT, null=True, blank=True, related_name="+")
+    memory_floor_set_by = models.ForeignKey(User, models.PROTECT, null=True, blank=True, related_name="+")
+    memory_ceiling_set_by = models.ForeignKey(User, models.PROTECT, null=True, blank=True, related_name="+")
 
     class Meta:
         verbose_name_plural = "workload settings"
@@ -54,6 +55,12 @@ class WorkloadSettings(models.Model):
     @classmethod
     def of(cls, workload: Workload) -> "WorkloadSettings":
         return getattr(workload, "settings", None) or cls(workload_id=workload.pk)
+
+    def bound_setter(self, limit_bytes: int) -> User | None:
+        """Advice that a person's bound may have shaped is theirs, and they do not approve it alone."""
+        # A limit that a floor raised lies on it. One that a ceiling lowered may have stopped at its peak.
+        on_floor = limit_bytes <= BYTES.round_up(self.memory_floor_bytes) if self.memory_floor_bytes else False
+        return self.memory_floor_set_by if on_floor else self.memory_ceiling_set_by or self.memory_floor_set_by
 
     @property
     def tuning(self) -> Tuning:

@@ -39,9 +39,9 @@ def configure_workload(user: User, workload: Workload, values: Mapping[str, obje
         settings, _ = WorkloadSettings.objects.get_or_create(workload=workload)
         changed = _assign(settings, values)
         _check_bounds(settings)
-        if changed.keys() & {"memory_floor_bytes", "memory_ceiling_bytes"}:
-            bounded = settings.memory_floor_bytes or settings.memory_ceiling_bytes
-            settings.memory_bounded_by = user if bounded else None
+        for bound in ("memory_floor", "memory_ceiling"):
+            if f"{bound}_bytes" in changed:
+                setattr(settings, f"{bound}_set_by", user if changed[f"{bound}_bytes"] else None)
         if changed:
             _save(user, settings, workload, changed)
     refresh_workloads([workload.pk], largest_nodes())

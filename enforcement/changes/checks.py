@@ -110,12 +110,12 @@ def _shrink_concerns(workload: Workload, instances: list[Instance], limit_bytes:
         found.append(Concern(f"{limit} is below the advised {format_bytes(advised)}."))
     if not digests:
         found.append(Concern("Nothing has been measured yet. The rollout waits for its first samples."))
-    return [*found, *_ignorance(advice, is_advice=limit_bytes == advised)]
+    return [*found, *_ignorance(advice, is_advised_or_less=limit_bytes <= (advised or 0))]
 
 
-def _ignorance(advice: Advice, *, is_advice: bool) -> Iterator[Concern]:
-    if advice.maturity == "provisional" and is_advice:
-        yield _bar("This advice is provisional, and a shrink needs six days of history.")
+def _ignorance(advice: Advice, *, is_advised_or_less: bool) -> Iterator[Concern]:
+    if advice.maturity == "provisional" and is_advised_or_less:
+        yield _bar("The advice is provisional, and a shrink that far needs six days of history.")
     elif advice.maturity != "ready" or not advice.memory_bytes:
         yield Concern("Its memory has under six days of history, so its highest use may be yet to come.")
     for finding in advice.findings:

@@ -42,6 +42,7 @@ class Change(models.Model):
     requester = models.ForeignKey(User, models.PROTECT, related_name="+")
     # Who wrote the numbers. Null is Trimtab, for advice that nobody edited.
     author = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    from_advice = models.BooleanField(default=False)  # also where a person's floor or ceiling shaped that advice
     decider = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     note = models.TextField(blank=True)
     override = models.TextField(blank=True)  # why a limit that history speaks against is wanted anyway

@@ -46,7 +46,8 @@ def request_change(user: User, workload: Workload, memory_max_bytes: int, note: 
                 workload=workload,
                 route=Route.LIVE,
                 requester=user,
-                author=WorkloadSettings.of(workload).memory_bounded_by if unedited else user,
+                author=WorkloadSettings.of(workload).bound_setter(memory_max_bytes) if unedited else user,
+                from_advice=unedited,
                 overridden_bytes=max(risks) if override else None,
                 **facts,
             )
@@ -99,7 +100,7 @@ def why_stale(change: Change, limits: list[int | None]) -> str | None:
     """`limits` are those that it would replace."""
     if moved := [limit for limit in limits if limit not in [*change.memory_limits_before, change.memory_max_bytes]]:
         return f"Since this was requested, an instance has come to have {format_limit(moved[0])}."
-    if change.author_id is None and checks.lowers_any(limits, change.memory_max_bytes):
+    if change.from_advice and checks.lowers_any(limits, change.memory_max_bytes):
         advice = Recommendation.objects.filter(workload=change.workload_id, maturity=Maturity.READY).first()
         if not advice or not advice.hard_limit_bytes or advice.hard_limit_bytes > change.memory_max_bytes:
             return "Trimtab no longer advises a limit this low."

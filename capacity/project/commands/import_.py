@@ -25,6 +25,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     origin.add_argument("file", type=Path, nargs="?", help="CSV or Parquet")
     origin.add_argument("--prometheus", metavar="URL", help="read Nomad's or cAdvisor's series from this server")
     parser.add_argument("--ending-now", action="store_true", help="shift the file's times so that it ends now")
+    parser.add_argument(
+        "--replace", action="store_true", help="first delete ALL history of the workloads that it imports"
+    )
     add_file_arguments(parser)
     parser.set_defaults(prometheus_options=add_prometheus_arguments(parser))
 
@@ -50,7 +53,7 @@ def _import_file(arguments: argparse.Namespace, console: Console) -> None:
         usage = read_file(arguments)
     for note in usage.notes():
         console.print(note, markup=False, highlight=False)
-    importing = import_usage(ending_now(usage) if arguments.ending_now else usage)
+    importing = import_usage(ending_now(usage) if arguments.ending_now else usage, replace=arguments.replace)
     with _progress(console) as progress:
         too_old = sum(progress.track(importing, total=len(usage), description="Importing"))
     _print_imported(usage.rows - too_old, len(usage))
@@ -65,7 +68,7 @@ def _import_prometheus(arguments: argparse.Namespace, console: Console) -> None:
         start_django()
         from capacity.recommendations.backfilling import Backfill
 
-        backfill = Backfill(reader, arguments.environment, arguments.days)
+        backfill = Backfill(reader, arguments.environment, arguments.days, arguments.replace)
         with console.status("Looking for series"):
             backfill.find_first_day()
         with _progress(console) as progress:

@@ -115,7 +115,17 @@ class Migration(migrations.Migration):
                 ("excluded", models.BooleanField(default=False)),
                 ("snoozed_until", models.DateTimeField(blank=True, null=True)),
                 (
-                    "memory_bounded_by",
+                    "memory_ceiling_set_by",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "memory_floor_set_by",
                     models.ForeignKey(
                         blank=True,
                         null=True,

@@ -8,6 +8,7 @@ from capacity.accounts.models import Role
 from capacity.accounts.pages import errors_as_messages, errors_on, require_form_methods, valid_data
 from capacity.fleet.models import Environment, Workload
 from capacity.recommendations import tuning
+from capacity.recommendations.forgetting import forget_history
 from capacity.recommendations.forms import EnvironmentForm, WorkloadSettingsForm
 from capacity.recommendations.models import WorkloadSettings
 from capacity.sizing.policies import POLICIES
@@ -42,3 +43,11 @@ def configure_workload(request: HttpRequest, pk: int) -> HttpResponse:
             messages.success(request, "Saved, and the advice is computed again.")
             return redirect("workload", pk)
     return render(request, "recommendations/workload_settings.html", {"workload": workload, "form": form})
+
+
+@requires(Role.ADMIN)
+@require_POST
+def forget(request: HttpRequest, pk: int) -> HttpResponse:
+    forget_history(signed_in_user(request), get_object_or_404(Workload, pk=pk))
+    messages.success(request, "Its history is forgotten.")
+    return redirect("workload", pk)

@@ -44,6 +44,7 @@ class Migration(migrations.Migration):
                 ),
                 ("memory_max_bytes", models.BigIntegerField()),
                 ("memory_limits_before", models.JSONField()),
+                ("from_advice", models.BooleanField(default=False)),
                 ("note", models.TextField(blank=True)),
                 ("override", models.TextField(blank=True)),
                 ("overridden_bytes", models.BigIntegerField(null=True)),

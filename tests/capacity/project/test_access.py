@@ -20,6 +20,7 @@ ROLES = {
     "/workloads/0/request/": {"GET": "requester", "POST": "requester"},
     "/workloads/0/accept/": {"POST": "requester"},
     "/workloads/0/settings/": {"GET": "approver", "POST": "approver"},
+    "/workloads/0/forget/": {"POST": "admin"},
     "/settings/environments/": {"GET": "admin"},
     "/settings/environments/0/": {"POST": "admin"},
     "/nodes/": READ,

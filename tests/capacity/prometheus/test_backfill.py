@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 
 from capacity.fleet.models import Workload
-from capacity.history.models import ScrapedSpan
+from capacity.history.models import ScrapedSpan, Summary
 from capacity.project.cli import main
 from capacity.prometheus.queries import Queries
 from capacity.recommendations import backfilling
@@ -55,6 +55,14 @@ def test_runs_at_any_times_give_what_one_run_gives(url, monkeypatch):
             run(url, RESTLESS)
     run(url, RESTLESS)
     assert summaries() == at_once
+
+
+def test_replacing_reads_it_all_again(url):
+    run(url, 'host="n5"')
+    once = summaries()
+    Summary.objects.update(chart=b"wrong")
+    run(url, 'host="n5"', "--replace")
+    assert summaries() == once
 
 
 def test_a_second_run_fetches_no_readings(url, monkeypatch, capsys):

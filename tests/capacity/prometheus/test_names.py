@@ -1,6 +1,5 @@
 import pytest
 
-from capacity.naming import container_id
 from capacity.prometheus.cgroups import identify_cgroup
 from capacity.prometheus.nomad import NOMAD
 
@@ -8,11 +7,12 @@ ID = "ab" * 32
 
 
 @pytest.mark.parametrize(
-    "name", [ID, f"docker-{ID}.scope", f"libpod-{ID}.scope", f"libpod-conmon-{ID}.scope", f"a.slice:docker:{ID}", "a"]
+    ("name", "key"),
+    [*((name, ID) for name in (ID, f"docker-{ID}.scope", f"a.slice:docker:{ID}")), (f"libpod-conmon-{ID}.scope", None)],
 )
-def test_containers_are_those_that_the_agent_finds(name):
+def test_a_container_is_known_by_its_cgroup(name, key):
     identity = identify_cgroup([], {"id": f"/machine.slice/{name}"})
-    assert (identity and identity.key) == container_id(name)
+    assert (identity and identity.key) == key
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@ import time
 
 import pytest
 
+from capacity.accounts.models import AuditEvent
 from capacity.fleet.models import Workload
 from capacity.history.models import Summary
 from capacity.project.cli import main
@@ -98,3 +99,20 @@ def test_a_workload_that_stopped_before_the_file_ends_counts_for_nothing(tmp_pat
     path.write_text(f"workload,time,cpu_cores\ngone,{ago(9 * DAY)},1\nhere,{ago(60)},1\n")
     main(["import", str(path)])
     assert list(Workload.objects.values_list("name", "instance_count")) == [("gone", 0), ("here", 1)]
+
+
+def test_a_wrong_import_is_mended_by_replacing_or_forgetting(tmp_path, signed_in):
+    def peak_after(memory, *options):
+        path = tmp_path / "usage.csv"
+        path.write_text(f"workload,time,memory_bytes\napi,{ago(20 * DAY)},{memory}\napi,{ago(60)},{memory}\n")
+        main(["import", str(path), *options])
+        return Recommendation.objects.get().memory_peak_bytes
+
+    assert [peak_after("500Gi"), peak_after("500Mi"), peak_after("500Mi", "--replace")] == [
+        500 * GIB,
+        500 * GIB,
+        500 * MIB,
+    ]
+    signed_in("admin").post(f"/workloads/{Workload.objects.get().pk}/forget/")
+    assert (Summary.objects.count(), Recommendation.objects.count()) == (0, 0)
+    assert AuditEvent.objects.filter(action="history.forgotten").count() == 2

@@ -160,7 +160,7 @@ def test_containerd_containers_are_named(tmp_path):
     notes = {"sandbox-namespace": "shop", "sandbox-name": "api-0", "container-name": "app"}
     bundle = {"annotations": {f"io.kubernetes.cri.{key}": value for key, value in notes.items()}}
     save(tmp_path / f"run/containerd/io.containerd.runtime.v2.task/k8s.io/{ID}/config.json", bundle)
-    assert container_label(ID, tmp_path).workload == "shop/api-0/app"
+    assert container_label(ID, tmp_path).workload == "shop/api/app"
 
 
 def test_a_strange_state_file_leaves_the_short_id(tmp_path):

@@ -203,3 +203,21 @@ def test_advice_under_a_bound_is_written_by_whoever_set_it(workload, ask, approv
     api("approver").patch(f"/api/v1/workloads/{workload.pk}/settings/", {"memory_floor_bytes": 8 * GIB})
     change = ask(workload, 8 * GIB)
     assert (change.json()["author"], approve(change).status_code) == ("the-approver", 403)
+
+
+def test_provisional_advice_cannot_be_undercut(workload, ask, approve):
+    give_history(workload, steady_history(2))
+    assert approve(ask(workload, workload.recommendation.hard_limit_bytes - 8 * MIB)).status_code == 403
+
+
+def test_a_ceiling_stays_its_setters_and_advice_under_it_still_goes_stale(workload, ask, api):
+    def configure(role, **values):
+        api(role).patch(f"/api/v1/workloads/{workload.pk}/settings/", values)
+
+    give_history(workload, steady_history(7))
+    configure("approver", memory_ceiling_bytes=108 * MIB)
+    configure("admin", memory_floor_bytes=10 * MIB)
+    assert ask(workload, 108 * MIB).json()["author"] == "the-approver"
+    configure("admin", memory_ceiling_bytes=None)
+    advance_changes()
+    assert Change.objects.get().state == "stale"
