@@ -28,6 +28,8 @@ _UNIT_IN_HEADING = re.compile(
     r"%|(?<![a-z])(?:[kmgt]i?b|[kmgt]i|(?:kilo|mega|giga|[kmg])bytes|[mg]hz|mcores|mcpu"
     r"|(?:milli|micro|nano)_? ?(?:cores?|cpus?)|percent(?:age)?|pct|perc)(?![a-z])|[(\[][kmg][)\]]"
 )
+_BYTES_IN_HEADING = re.compile(r"(?<![a-z])bytes?(?![a-z])|[(\[]b[)\]]")
+_MULTIPLE_IN_HEADING = re.compile(r"(?<![a-z])(?:[kmgt]|kilo|mega|giga|tera|[kmgt][ie]bi|1000|1024)[\W_]*bytes?")
 
 
 def factor_of(column: str, unit: str, mhz_per_core: float | None) -> float:
@@ -51,7 +53,17 @@ def choices(column: str) -> str:
 
 def names_a_unit(heading: str) -> bool:
     """Other than cores and bytes, as `Memory [KB]`, `mem_mb` and `cpuPercent` do."""
-    return bool(_UNIT_IN_HEADING.search(re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", heading).lower()))
+    return bool(_UNIT_IN_HEADING.search(_words(heading)))
+
+
+def says_bytes(heading: str) -> bool:
+    """As `rss_bytes` and `Memory [B]` do, and `MegaBytes` does not."""
+    words = _words(heading)
+    return bool(_BYTES_IN_HEADING.search(words)) and not _MULTIPLE_IN_HEADING.search(words)
+
+
+def _words(heading: str) -> str:
+    return re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", heading).lower()
 
 
 def check_mhz_per_core(mhz_per_core: float | None) -> None:

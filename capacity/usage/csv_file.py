@@ -15,6 +15,8 @@ from capacity.usage.table import Table
 
 _SEPARATORS = ",;\t|"
 _LINES_SEARCHED_FOR_HEADER = 100
+# A joined file brings its own byte-order mark, which also keeps a quote after it from being read as one.
+_AROUND_HEADINGS = ' \t\u00a0\ufeff"#'
 
 
 @dataclass(frozen=True)
@@ -30,23 +32,42 @@ def read_csv(data: bytes, name: str, mapping: Mapping) -> Table:
     layout = match_header(header.headings, mapping, f"{name}, line {header.line}")
     records = text.parse(header)
     text.check_last_line(header)
-    is_data = ~_is_filler(records, layout.sources["time"].positions[0], header)
+    time_position = layout.sources["time"].positions[0]
+    time = records.to_series(time_position).str.strip_chars(_AROUND_HEADINGS).fill_null("")
+    is_comment = text.comments(records, header)
+    # A header may be written as a comment, and its time column may then be anywhere.
+    suspects = is_comment | (time == header.headings[time_position].strip(_AROUND_HEADINGS))
+    is_header = _repeated_headers(text, header, records, suspects, time_position)
+    if skipped := (is_comment & ~is_header & (time != "")).sum():
+        layout.notes.append(f"skipping rows that begin with '#' as comments: {skipped:,}")
+    is_data = ~(is_header | is_comment | _is_filler(records, time))
+    cells = layout.cells(records.lazy()).collect().filter(is_data)
+    return Table(cells, lambda row: text.place(header, is_data.arg_true()[row]), layout, header.separator == ",")
 
-    def place(row: int) -> str:
-        line, _ = next(islice(text.records(header), is_data.arg_true()[row], None))
-        return f"{name}, line {line}"
 
-    return Table(layout.cells(records.lazy()).collect().filter(is_data), place, layout, header.separator == ",")
+def _repeated_headers(
+    text: "_Text", header: _Header, records: pl.DataFrame, suspects: pl.Series, time_position: int
+) -> pl.Series:
+    """Where files were joined. Rows under a header that differs would be read into the wrong columns."""
+    headings = [heading.strip(_AROUND_HEADINGS) for heading in header.headings]
+    cells = records.filter(suspects).select(pl.all().str.strip_chars(_AROUND_HEADINGS).fill_null(""))
+    is_header = cells.select(pl.any_horizontal(pl.all() == headings[time_position])).to_series()
+    rows = suspects.arg_true().filter(is_header)
+    for row, found in zip(rows, cells.filter(is_header).iter_rows(), strict=True):
+        for number, (cell, heading) in enumerate(zip(found, headings, strict=True), 1):
+            if cell != heading:
+                raise UserError(
+                    f"{text.place(header, row)}, column {number}: a second header has {cell[:60]!r} where line "
+                    f"{header.line} has {heading[:60]!r}. Join only files with the same columns in the same order."
+                )
+    return pl.repeat(False, len(records), eager=True).scatter(rows, True)
 
 
-def _is_filler(records: pl.DataFrame, time_position: int, header: _Header) -> pl.Series:
-    """Empty rows, comments, the end of a Markdown code block, and the header again where files were joined."""
-    time = records.to_series(time_position).str.strip_chars().fill_null("")
-    filler = (time == header.headings[time_position].strip()) | records.to_series().eq_missing("```")
+def _is_filler(records: pl.DataFrame, time: pl.Series) -> pl.Series:
+    """Empty rows, and the end of a Markdown code block."""
+    filler = records.to_series().eq_missing("```")
     if (time == "").any():
-        empty = pl.all_horizontal(pl.all().str.strip_chars().fill_null("") == "")
-        comment = pl.first().str.starts_with("#").fill_null(False) & (time == "")
-        filler |= records.select(empty | comment).to_series()
+        filler |= records.select(pl.all_horizontal(pl.all().str.strip_chars().fill_null("") == "")).to_series()
     return filler
 
 
@@ -54,7 +75,8 @@ class _Text:
     def __init__(self, data: bytes, name: str) -> None:
         self.data, self.name = data, name
         try:
-            data.decode("utf-8")
+            if not data.isascii():  # decoding copies the whole file
+                data.decode("utf-8")
         except UnicodeDecodeError as error:
             line = data.count(b"\n", 0, error.start) + 1
             raise UserError(
@@ -91,6 +113,21 @@ class _Text:
                 line = header.line + reader.line_num + 1
         except csv.Error as error:
             raise UserError(f"{self.name}, line {line}: a quote is misplaced or never closed ({error}).") from error
+
+    def place(self, header: _Header, record: int) -> str:
+        line, _ = next(islice(self.records(header), record, None))
+        return f"{self.name}, line {line}"
+
+    def comments(self, records: pl.DataFrame, header: _Header) -> pl.Series:
+        """The records that begin with a # outside quotes, other than a spreadsheet's #N/A."""
+        first = records.to_series()
+        marked = first.str.starts_with("#").fill_null(False)
+        if not marked.any():
+            return marked
+        if b'"#' in self.data:  # parsing drops the quotes, so only the lines can tell
+            is_quoted = [line.lstrip().startswith('"') for line in self.lines()]
+            marked &= pl.Series([not is_quoted[line - 1] for line, _ in self.records(header)])
+        return marked & first.str.strip_chars().str.to_uppercase().ne_missing("#N/A")
 
     def parse(self, header: _Header) -> pl.DataFrame:
         """Polars is fast but strict, and does not say where a fault is. The csv module takes what it cannot."""

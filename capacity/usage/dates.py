@@ -44,14 +44,23 @@ def parse_dates(texts: Iterable[str]) -> dict[str, int]:
     moments: dict[str, datetime] = {}
     spelled: dict[str, _Parts] = {}
     for text in texts:
-        try:
-            moments[text] = datetime.fromisoformat(text)
-        except ValueError:
+        if moment := _iso(text):
+            moments[text] = moment
+        else:
             spelled[text] = _split(text)
     days = _read_days({parts.day: text for text, parts in reversed(spelled.items())})
     moments |= {text: datetime.combine(days[parts.day], parts.clock, parts.zone) for text, parts in spelled.items()}
     has_local_times = any(moment.utcoffset() for moment in moments.values())
     return {text: _unix_seconds(text, moment, has_local_times) for text, moment in moments.items()}
+
+
+def _iso(text: str) -> datetime | None:
+    if "m" in text.lower():  # Python skips a PM between six decimals and a zone
+        return None
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        return None
 
 
 def _unix_seconds(text: str, moment: datetime, has_local_times: bool) -> int:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from capacity.errors import UserError
-from capacity.usage.column_units import choices, factor_of, names_a_unit
+from capacity.usage.column_units import choices, factor_of, names_a_unit, says_bytes
 from capacity.usage.columns import ASKS, NAMES, USE, column_of, kind_of
 from capacity.usage.mapping import Mapping, Source, find_source, positions_of
 
@@ -32,9 +32,20 @@ class Layout:
         names = [column for column, dtype in cells.collect_schema().items() if column in NAMES and dtype == pl.String]
         return cells.with_columns(pl.col(names).cast(pl.Categorical))
 
+    def heading(self, column: str) -> str:
+        """Empty where every row is given the same value."""
+        return "/".join(self.header[position].strip() for position in self.sources[column].positions)
+
+    def lacks_memory_unit(self, column: str) -> bool:
+        """Tools write memory in bytes, KiB or MiB, and the numbers' size does not tell which."""
+        heading = self.heading(column)
+        if kind_of(column) != "bytes" or column in self.factors or not heading:
+            return False
+        return not says_bytes(heading) and kind_of(column_of(heading) or "") != "bytes"
+
     def title(self, column: str) -> str:
         """The column as its owner knows it."""
-        headings = "/".join(self.header[position].strip() for position in self.sources[column].positions)
+        headings = self.heading(column)
         return column if not headings or column_of(headings) == column else f"{headings!r} ({column})"
 
 

@@ -5,6 +5,7 @@ from typing import Literal
 
 import polars as pl
 
+from capacity.usage.columns import kind_of
 from capacity.usage.table import Table
 
 Mark = Literal[".", ","]
@@ -34,7 +35,10 @@ class Spellings:
     def values(self, table: Table, column: str, file_marks: set[Mark]) -> pl.Series:
         """1,234 and 1.234 are read as the rest of the column, or else the rest of the file, proves."""
         point, comma = self.by_mark["."], self.by_mark[","]
-        marks = self.proven_marks() or file_marks
+        own_marks = self.proven_marks()
+        if not own_marks and kind_of(column) == "bytes":
+            self._forbid_doubt_among_whole(table, column, file_marks)
+        marks = own_marks or file_marks
         if marks == {","}:
             return comma.fill_null(point)
         if marks != {"."}:
@@ -48,6 +52,20 @@ class Spellings:
                 "Write it like 1234 or 1.2340.",
             )
         return point.fill_null(comma)
+
+    def _forbid_doubt_among_whole(self, table: Table, column: str, file_marks: set[Mark]) -> None:
+        """Beside 980, 1.024 may well be 1024 whatever CPU's mark is: columns are often formatted one by one."""
+        point, comma = self.by_mark["."], self.by_mark[","]
+        doubtful = point != comma
+        if file_marks == {"."}:  # the file and the whole numbers then agree that 1,024 is 1024
+            doubtful &= self.text.str.contains(".", literal=True)
+        units_of_whole = self.units.filter((point == comma) & (point > 0)).unique()
+        table.forbid(
+            doubtful & self.units.is_in(units_of_whole.to_list()),
+            column,
+            "may hold a decimal mark or a thousands separator: the column has whole numbers too, and none of its "
+            "cells settles which. Write it like 1234 or 1.2340.",
+        )
 
 
 def proven_marks(columns: Iterable[Spellings]) -> set[Mark]:

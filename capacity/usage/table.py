@@ -38,7 +38,10 @@ class Table:
             self.forbid(cells.is_not_null(), column, f"has the type {cells.dtype}. Store a number or text.")
             return pl.repeat(None, len(cells), dtype=pl.String, eager=True)
         text = cells.cast(pl.String).str.strip_chars()
-        return blank(text, text.str.to_lowercase().is_in(_NOTHING))
+        # Only short cells can be such a word, which spares a column of dates two passes.
+        short = text.filter(text.str.len_bytes() <= max(map(len, _NOTHING))).unique()
+        nothing = short.filter(short.str.to_lowercase().is_in(_NOTHING)).to_list()
+        return blank(text, text.is_in(nothing)) if nothing else text
 
 
 def blank(values: pl.Series, where: pl.Series) -> pl.Series:

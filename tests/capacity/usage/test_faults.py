@@ -8,6 +8,7 @@ from capacity.usage.read import read_usage
 from tests.capacity.usage.files import T, rows
 
 HEADER = "workload,time,cpu_cores\n"
+MEMORY = f"workload,time,memory_bytes,memory_ask_bytes\napi,{T},512Mi,4294967296\n"
 
 
 def refusal(read, content):
@@ -81,6 +82,12 @@ def test_a_bad_cell(read, column, value, cause):
         (f"workload;time;cpu_cores\napi;{T};0,5\napi;{T};0.5\napi;{T};1.234\n", "line 4, column cpu_cores"),
         (f"{HEADER}café,{T},1\n".encode("latin-1"), "line 2: the byte 0xe9 is not UTF-8"),
         (HEADER.encode("utf-16"), "not UTF-8"),
+        (f"{MEMORY}api,{T},3900,4Gi\n", "line 3, column memory_bytes: '3900' has no unit while other cells"),
+        (f"{MEMORY}api,{T},1Gi,42949", "line 3, column memory_ask_bytes: '42949' is under 100 KiB"),
+        (rows([0, 1, 2], memory_limit_bytes=[0, 2**30, 512]), "row 3, column memory_limit_bytes: '512' is under"),
+        (f"{MEMORY}workload,time,memory_ask_bytes,memory_bytes\n", "line 3, column 3: a second header has 'memory_a"),
+        (f"{MEMORY}workload,time,memory_bytes\n", "line 3, column 4: a second header has '' where line 1 has"),
+        (f"{MEMORY}#time,workload,memory_bytes,memory_ask_bytes\n", "line 3, column 1: a second header"),
         (b"PAR1 and then nothing", "damaged"),
         (rows([0, 60], cpu_cores=[1.0, float("inf")]), "row 2, column cpu_cores: 'inf' is infinite"),
         (rows([0], cpu_cores=True), "has the type Boolean"),

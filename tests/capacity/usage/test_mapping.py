@@ -29,7 +29,7 @@ PODS = """interval_start,container_name,workload,namespace,cpu_request_sum,cpu_a
 2026-04-13 15:15:01 +0000 UTC,app,api,shop,0,0.5,1073741824
 2026-04-13 15:00:01 +0000 UTC,proxy,api,shop,0.1,0.01,10485760
 """
-POD_COLUMNS = ("time=interval_start", "cpu_cores=cpu_avg", "memory_bytes=memory_max")
+POD_COLUMNS = ("time=interval_start", "cpu_cores=cpu_avg", "memory_bytes=memory_max:B")
 
 
 @pytest.fixture
@@ -88,6 +88,31 @@ def test_units(mapped, line, cell, expected):
     (workload,) = mapped(rows([0], x=cell), line)
     column = line.partition("=")[0].replace("memory_bytes", "memory_peak_bytes")
     assert workload.samples.values[column].tolist() == [pytest.approx(expected)]
+
+
+@pytest.mark.parametrize("heading", ["RSS", "mem_k", "kbmemused", "MegaBytes", "kibibytes", "rss_k_bytes"])
+@pytest.mark.parametrize("cells", [[0, 3_000_000], ["0", "3000000"], ["1Gi", "3 000 000"]])
+def test_bare_memory_needs_a_unit(mapped, heading, cells):
+    with pytest.raises(UserError, match=f"row 2, column '{heading}'.*has no unit.*memory_bytes={heading}:UNIT"):
+        mapped(rows([0, 60], **{heading: cells}), f"memory_bytes={heading}")
+
+
+@pytest.mark.parametrize(
+    ("rule", "cell"), [("RSS:B", GIB), ("RSS", "1Gi"), ("rss_bytes", GIB), ("usedBytes", GIB), ("RSS [B]", GIB)]
+)
+def test_the_mapping_the_cell_or_the_heading_gives_the_unit(mapped, rule, cell):
+    (workload,) = mapped(rows([0], **{rule.removesuffix(":B"): cell}), f"memory_bytes={rule}")
+    assert workload.samples.values["memory_peak_bytes"].tolist() == [GIB]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    ["time;cpu;mem\n{T};0.5;1.024\n{U};1;980", "time,cpu,mem\n{T},0.5,1.024\n{U},1,980",
+     "time;cpu;mem\n{T};0,5;1.024\n{U};1;980", "time;cpu;mem\n{T};0,5;1,024\n{U};1;980"],
+)  # fmt: skip
+def test_cpu_does_not_settle_the_mark_of_memory_among_whole_numbers(mapped, lines):
+    with pytest.raises(UserError, match=r"line 2, column 'mem'.*thousands separator: the column has whole numbers"):
+        mapped(lines.format(T=T, U=T + 60), "cpu_cores=cpu", "memory_bytes=mem:MiB")
 
 
 def test_a_heading_may_hold_colons_and_slashes(mapped, read):

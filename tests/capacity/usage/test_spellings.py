@@ -22,6 +22,9 @@ LAYOUTS = {
     "title": f'Usage of the 19" rack, April\n\n{CLEAN}',
     "empty rows": f"{HEADER}\n\n{FIRST}\n,,,\n  \n# a note\n{SECOND}\n\n",
     "joined files": f"{HEADER}\n{FIRST}\n{HEADER}\n{SECOND}\n",
+    "joined files with byte-order marks": f"\ufeff{HEADER}\n{FIRST}\n\ufeff{HEADER}\n{SECOND}\n",
+    "joined files with headers as comments": f"# {HEADER}\n{FIRST}\n# {HEADER}\n{SECOND}\n",
+    "a row commented out": f"{HEADER}\n{FIRST}\n#api,{T + 30},9,9Gi\n{SECOND}\n",
     "padding": CLEAN.replace(",", " , "),
     "quotes after spaces": "\n".join(", ".join(f'"{c}"' for c in line.split(",")) for line in CLEAN.splitlines()),
     "trailing separators": f"{HEADER}\n{FIRST},\n{SECOND},,\n",
@@ -55,6 +58,7 @@ def test_layouts(read, text):
         "13.04.2026 15:00",
         "13/04/2026 15:00",
         "4/13/2026 3:00:00 PM",
+        "2026-04-13 03:00:00.000000 PM +00:00",
         "4/13/26 15:00",
         "13-Apr-2026 15:00",
         "April 13, 2026 at 3:00 p.m.",
@@ -105,10 +109,35 @@ def test_words_for_nothing_are_unmeasured(samples, nothing):
     assert read.runs[0].started_at is None
 
 
+def test_rows_that_are_commented_out_are_noted(read):
+    usage = read(f'{CLEAN}# a note\n\n#{FIRST}\n"#1",{T},1,1Gi\n')
+    assert [each.name for each in usage] == ["#1", "api"]
+    assert list(usage.notes()) == ["skipping rows that begin with '#' as comments: 1"]
+
+
+def test_a_spreadsheets_missing_value_is_no_comment(samples):
+    assert samples(f"memory_bytes,workload,time,cpu_cores\n#N/A,api,{T},2\n").values["cpu_cores"].tolist() == [2]
+
+
+@pytest.mark.parametrize(
+    ("cells", "mebibytes"),
+    [
+        (["0", "4096", "536870912"], [0, 1, 512]),
+        (["0", "536870912", "1Gi"], [0, 512, 1024]),
+        (["1.125Gi", "980Mi"], [1152, 980]),
+        (["1.125Gi", "2Gi", "0.5Gi"], [1152, 2048, 512]),
+        (["1,024Mi", "980Mi"], [1024, 980]),
+    ],
+)
+def test_memory_that_only_looks_doubtful(samples, cells, mebibytes):
+    read = samples(rows(range(len(cells)), cpu_cores="0.5", memory_bytes=cells))
+    assert (read.values["memory_peak_bytes"] / MIB).tolist() == pytest.approx(mebibytes, abs=1)
+
+
 def test_an_accent_is_the_same_however_it_was_composed(read):
     assert [each.name for each in read(rows([0, 60], workload=["caf\u00e9", "cafe\u0301"]))] == ["café"]
 
 
 def test_names_keep_their_spelling(read):
-    usage = read(f'workload,time,cpu_cores\n007,{T},1\nNA,{T},1\n"a, ""b""",{T},1\n#café,{T},1\n')
+    usage = read(f'workload,time,cpu_cores\n007,{T},1\nNA,{T},1\n"a, ""b""",{T},1\n"#café",{T},1\n')
     assert [each.name for each in usage] == ["#café", "007", "NA", 'a, "b"']
