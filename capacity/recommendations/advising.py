@@ -29,6 +29,7 @@ def context_of(workload: Workload, node_memory: Mapping[int, int], now: datetime
         ask=None if workload.kind == Kind.IMPORTED else workload.ask,
         policy=cast(PolicyName, workload.environment.policy),
         tuning=WorkloadSettings.of(workload).tuning,
+        is_running=workload.instance_count > 0,
     )
 
 

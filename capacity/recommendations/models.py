@@ -28,6 +28,7 @@ class Verdict(models.TextChoices):
     RIGHT = "right", "Right-sized"
     UNDECLARED = "undeclared", "No ask"
     WAITING = "waiting", "Learning"
+    STOPPED = "stopped", "Stopped"
     SNOOZED = "snoozed", "Snoozed"
     EXCLUDED = "excluded", "Excluded"
 

@@ -54,6 +54,8 @@ def refresh_workloads(ids: Sequence[int], node_memory: Mapping[int, int]) -> Non
 
 
 def verdict_of(advice: Advice) -> Verdict:
+    if any(finding.code == "stopped" for finding in advice.findings):
+        return Verdict.STOPPED
     ask = advice.ask
     pairs = [
         (ask.cpu_cores, advice.cpu_cores),

@@ -42,6 +42,8 @@ class Context:
     ask: Ask | None = None  # the ask in force, where it is known better than history knows it
     policy: PolicyName = "balanced"
     tuning: Tuning = Tuning()
+    is_running: bool = True
+    group_memory_bytes: int = 0  # what the tasks that must share its node reserve
     heap_bytes: int | None = None  # the most that its runtime is set to take for a heap, such as a JVM's -Xmx
     scaling_target_ratio: float | None = None  # the share of its CPU ask at which an autoscaler adds a replica
 
@@ -83,5 +85,6 @@ class Advice:
     startup: Startup | None = None
     # No start was seen and the kernel's lifetime peak is unknown, so a lower limit needs a written override.
     startup_unbounded: bool = False
+    unseen_start_bytes: int = 0  # the lifetime peak, where that is all there is to go by
     findings: list[Finding] = field(default_factory=list)
     reasons: dict[str, str] = field(default_factory=dict)  # plain words, by the name of the number

@@ -7,7 +7,7 @@ from capacity.sizing.cpu import find_idleness, find_throttling, size_cpu
 from capacity.sizing.digest import Digest
 from capacity.sizing.evidence import MemoryEvidence
 from capacity.sizing.findings import above_ceiling, memory_findings, too_little_history
-from capacity.sizing.maturity import maturity_after, observed_seconds
+from capacity.sizing.maturity import find_stopped, maturity_after, observed_seconds
 from capacity.sizing.memory import size_memory
 from capacity.sizing.policies import POLICIES
 from capacity.sizing.record import Record
@@ -26,6 +26,8 @@ def advise(digests: Sequence[Digest], context: Context) -> Advice:
     cpu_seconds, memory_seconds = observed_seconds(record.hours, context.now)
     history_seconds = max(cpu_seconds, memory_seconds)
     maturity = maturity_after(history_seconds)
+    if not context.is_running and (stopped := find_stopped(record, context.now)):
+        return Advice(maturity, history_seconds, ask, record.use(), findings=[stopped])
     # A resource that was measured for less time than the other does not borrow its maturity.
     shrink_cpu, shrink_memory = (maturity_after(own) == maturity != "waiting" for own in (cpu_seconds, memory_seconds))
 
@@ -55,6 +57,7 @@ def advise(digests: Sequence[Digest], context: Context) -> Advice:
         memory_max_bytes=int(amounts.get("memory_max_bytes", 0)) or None,
         startup=starts.startup,
         startup_unbounded=not starts.seen and not memory.lifetime_peak_bytes,
+        unseen_start_bytes=int(memory.lifetime_peak_bytes),
         findings=[finding for finding in findings if finding],
         reasons={name: number.reason for name, number in numbers.items()},
     )

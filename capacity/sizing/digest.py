@@ -5,7 +5,7 @@ import numpy as np
 
 from capacity.sizing import rollup
 from capacity.sizing.blobs import pack, unpack
-from capacity.sizing.pieces import Pieces, first_of_each, run_id, version_id
+from capacity.sizing.pieces import Pieces, run_id, version_id
 from capacity.sizing.samples import Ints, Samples
 from capacity.units import DAY
 
@@ -53,11 +53,11 @@ def digest_days(samples: Samples) -> dict[int, Digest]:
     slices, cells = rollup.slices_and_cells(pieces)
     runs, starts = rollup.runs(pieces), rollup.starts(pieces)
     names = _names(samples, slices, runs, starts)
-    started_at = np.repeat(pieces.labels["started_at"], pieces.row_counts)
+    started_at = pieces.labels["started_at"].repeat(pieces.row_counts)
     # Of rows at the same time, the newest run's comes last: in a rollout it holds the new ask.
     order = np.arange(len(samples)) if len(samples.runs) == 1 else np.lexsort((started_at, samples.time))
-    cpu_asks = _last_asks(samples, order, "cpu_ask_cores", "cpu_limit_cores")
-    memory_asks = _last_asks(samples, order, "memory_ask_bytes", "memory_limit_bytes")
+    cpu_asks = _last_asks(samples, order, days, "cpu_ask_cores", "cpu_limit_cores")
+    memory_asks = _last_asks(samples, order, days, "memory_ask_bytes", "memory_limit_bytes")
     packed = (daily.split(days) for daily in (slices, cells, rollup.hours(pieces), runs, starts))
     return {
         day: Digest(day, names.get(day, {}), cpu_asks.get(day), memory_asks.get(day), *tables)
@@ -76,13 +76,15 @@ def _names(samples: Samples, slices: rollup.Daily, *by_run: rollup.Daily) -> dic
     return names
 
 
-def _last_asks(samples: Samples, order: Ints, reservation_name: str, limit_name: str) -> dict[int, Declared]:
+def _last_asks(
+    samples: Samples, order: Ints, days: Ints, reservation_name: str, limit_name: str
+) -> dict[int, Declared]:
     reservation, limit = samples.column(reservation_name), samples.column(limit_name)
-    latest_first = order[~(np.isnan(reservation) & np.isnan(limit))[order]][::-1]
-    rows = latest_first[first_of_each(samples.time[latest_first] // DAY)]
+    declared = order[~(np.isnan(reservation) & np.isnan(limit))[order]]
+    last_of_day = samples.time[declared].searchsorted((days + 1) * DAY) - 1
+    rows = declared[last_of_day[last_of_day >= 0]]
+    columns = (column[rows].tolist() for column in (samples.time, reservation, limit))
     return {
-        time // DAY: Declared(time, *(amount if amount > 0 else None for amount in amounts))
-        for time, *amounts in zip(
-            *(column[rows].tolist() for column in (samples.time, reservation, limit)), strict=True
-        )
+        time // DAY: Declared(time, reserved if reserved > 0 else None, most if most > 0 else None)
+        for time, reserved, most in zip(*columns, strict=True)
     }

@@ -14,7 +14,7 @@ def memory_findings(
 ) -> list[Finding | None]:
     return [
         memory.kills.finding(context.now) if memory.kills and memory.killed_lately else None,
-        _too_big_for_node(memory, numbers, context.node_memory_bytes),
+        _too_big_for_node(memory, numbers, context),
         _near_limit(memory, numbers, ask.memory_limit_bytes),
         memory.leak.finding(ask.memory_limit_bytes) if memory.leak else None,
         memory.pressure,
@@ -25,13 +25,14 @@ def memory_findings(
     ]
 
 
-def _too_big_for_node(memory: MemoryEvidence, numbers: dict[str, Number], node_bytes: int | None) -> Finding | None:
-    needed = max([memory.peak.amount, *(number.amount for name, number in numbers.items() if name == "memory_bytes")])
+def _too_big_for_node(memory: MemoryEvidence, numbers: dict[str, Number], context: Context) -> Finding | None:
+    reserved = numbers["memory_bytes"].amount if "memory_bytes" in numbers else 0
+    needed, node_bytes = max(memory.peak.amount, reserved + context.group_memory_bytes), context.node_memory_bytes
     if not node_bytes or needed <= node_bytes:
         return None
-    return Finding(
-        "too_big_for_node", f"It needs {format_bytes(needed)}, and the largest node has {format_bytes(node_bytes)}."
-    )
+    who = "With its group it" if context.group_memory_bytes and needed > memory.peak.amount else "It"
+    message = f"{who} needs {format_bytes(needed)}, and the largest node has {format_bytes(node_bytes)}."
+    return Finding("too_big_for_node", message)
 
 
 def _near_limit(memory: MemoryEvidence, numbers: dict[str, Number], limit: int | None) -> Finding | None:

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from capacity.sizing.advice import PROVISIONAL_AFTER_SECONDS, SHRINK_AFTER_SECONDS, Maturity
-from capacity.sizing.record import WINDOW_DAYS
+from capacity.sizing.advice import PROVISIONAL_AFTER_SECONDS, SHRINK_AFTER_SECONDS, Finding, Maturity
+from capacity.sizing.record import WINDOW_DAYS, Record
 from capacity.sizing.tables import Mask, Table
-from capacity.units import DAY, HOUR
+from capacity.units import DAY, HOUR, format_duration
 
 
 def observed_seconds(hours: Table, now: int) -> tuple[int, int]:
@@ -27,6 +27,15 @@ def _span_seconds(hours: Table, measured: Mask) -> int:
         return 0
     excused = np.where(hours["saw_start"][measured][1:], DAY, HOUR)
     return int(until[-1] - since[0] - np.maximum(since[1:] - until[:-1] - excused, 0).sum())
+
+
+def find_stopped(record: Record, now: int) -> Finding | None:
+    """For one with no instance: has it been away for far longer than between any two of its runs?"""
+    longest_pause = int((record.hours["since"][1:] - record.hours["until"][:-1]).max(initial=DAY))
+    away = now - record.last_seen
+    if away <= 2 * longest_pause:
+        return None
+    return Finding("stopped", f"It has not run for {format_duration(away)}, so there is no advice until it does.")
 
 
 def maturity_after(seconds: int) -> Maturity:

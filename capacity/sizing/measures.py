@@ -93,4 +93,6 @@ def _higher(one: Floats | None, other: Floats | None) -> Floats | None:
 
 
 def _first_measured(preferred: Floats, fallback: Floats | None) -> Floats:
-    return preferred if fallback is None else np.where(np.isnan(preferred), fallback, preferred)
+    return (
+        preferred if fallback is None or fallback is preferred else np.where(np.isnan(preferred), fallback, preferred)
+    )

@@ -76,16 +76,20 @@ class Pieces:
             "lifetime_peak_bytes": np.array([run.lifetime_peak_bytes for run in samples.runs], np.float64)[self.run]
         }
         self.weights: dict[str, Floats] = {}
+        seconds = self.rows["seconds"]
+        whole = np.add.reduceat(seconds, first)
+        done: dict[tuple[int, np.ufunc], Floats] = {(id(seconds), np.add): whole}  # many measures share one column
         for name, values in self.rows.items():
             if name in MEANS:
-                unmeasured = np.isnan(values)
-                self.weights[name] = np.add.reduceat(np.where(unmeasured, 0, self.rows["seconds"]), first)
-                values = np.where(unmeasured, 0, values * self.rows["seconds"])
-            self.values[name] = _combiner(name).reduceat(values, first)
+                self.values[name], self.weights[name] = _weighed(values, seconds, first, whole)
+                continue
+            if (key := (id(values), _combiner(name))) not in done:
+                done[key] = _combiner(name).reduceat(values, first)
+            self.values[name] = done[key]
 
     def measure(self, name: str, groups: Groups) -> Floats:
         if name not in self.values:
-            return np.full(len(groups.first), 0 if name in SUMS else np.nan)
+            return np.full(len(groups.first), _absent(name))
         combined = groups.reduce(_combiner(name), self.values[name])
         if name not in MEANS:
             return combined
@@ -102,8 +106,22 @@ class Pieces:
             elif name in self.labels:
                 table[name] = self.labels[name][groups.leader]
             else:
-                table[name] = self.measure(name, groups)
+                table[name] = self.measure(name, groups) if name in self.values else _absent(name)
         return table
+
+
+def _weighed(values: Floats, seconds: Floats, first: Ints, whole_seconds: Floats) -> tuple[Floats, Floats]:
+    """Each piece's sum of value times seconds, and the seconds that were measured."""
+    if (unmeasured := np.isnan(values)).any():
+        values, whole_seconds = (
+            np.where(unmeasured, 0, values),
+            np.add.reduceat(np.where(unmeasured, 0, seconds), first),
+        )
+    return np.add.reduceat(values * seconds, first), whole_seconds
+
+
+def _absent(name: str) -> float:
+    return 0 if name in SUMS else np.nan
 
 
 def _combiner(name: str) -> np.ufunc:

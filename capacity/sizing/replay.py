@@ -41,7 +41,10 @@ def replay(digests: Sequence[Digest], context: Context) -> Replay | None:
     if not since:
         return None
     # Today's ask may already answer what happened since, so the ask is history's.
-    then = advise([digest for digest in digests if digest.day < cut_day], replace(context, now=cut_day * DAY, ask=None))
+    then = advise(
+        [digest for digest in digests if digest.day < cut_day],
+        replace(context, now=cut_day * DAY, ask=None, is_running=True),
+    )
     record, limit_bytes = Record(since), then.memory_max_bytes or then.memory_bytes
     kills = find_kills(record)
     cpu_ratio = _share_above(record, Histogram.CPU, then.cpu_cores)

@@ -11,7 +11,7 @@ from capacity.sizing.samples import Floats, Ints
 from capacity.sizing.tables import FLOORS_PER_RUN, GROWN_BAND, UNKNOWN_VERSION, Histogram, Mask, Table
 
 VERSIONS_PER_DAY = 3  # the old, the new and a canary; earlier ones are pooled
-BAND_BITS, ID_BITS, BUCKET_BITS = 5, 32, 12
+BAND_BITS, ID_BITS = 5, 32
 
 
 class Daily(NamedTuple):
@@ -41,27 +41,43 @@ def slices_and_cells(pieces: Pieces) -> tuple[Daily, Daily]:
 
 def _latest_versions(pieces: Pieces) -> Ints:
     version = pieces.labels["version"]
+    if (version == version[0]).all():
+        return version
     groups = Groups(pieces.day << ID_BITS | version)
     kept = _top(pieces.day[groups.leader], (pieces.measure("until", groups), VERSIONS_PER_DAY))
     return np.where(kept[groups.of_piece], version, UNKNOWN_VERSION)
 
 
 def _cells(pieces: Pieces, slice_of_row: Ints, day_of_slice: Ints) -> Daily:
-    keys, seconds = [np.empty(0, np.int64)], [np.empty(0)]
-    for histogram in Histogram:
-        if (values := pieces.rows.get(histogram.column)) is not None:
-            measured = ~np.isnan(values)
-            series = slice_of_row[measured] * len(Histogram) + int(histogram)
-            keys.append(series << BUCKET_BITS | histogram.buckets(values[measured]))
-            seconds.append(pieces.rows["seconds"][measured])
-    key, cell_of_row = np.unique(np.concatenate(keys), return_inverse=True)
-    cells = np.zeros(len(key), tables.CELL)
-    slice_index, cells["histogram"] = np.divmod(key >> BUCKET_BITS, len(Histogram))
-    day = day_of_slice[slice_index]
-    cells["slice"] = slice_index - np.searchsorted(day_of_slice, day)
-    cells["bucket"] = key % 2**BUCKET_BITS
-    cells["seconds"] = np.bincount(cell_of_row, np.concatenate(seconds))
-    return Daily(cells, day)
+    parts = [
+        _histogram_cells(pieces, histogram, slice_of_row) for histogram in Histogram if histogram.column in pieces.rows
+    ]
+    slice_index = np.concatenate([np.empty(0, np.int64), *(index for index, _ in parts)])
+    order = slice_index.argsort(kind="stable")
+    cells = np.concatenate([np.empty(0, tables.CELL), *(cells for _, cells in parts)]).take(order)
+    slice_index = slice_index[order]
+    cells["slice"] = (np.arange(len(day_of_slice)) - day_of_slice.searchsorted(day_of_slice))[slice_index]
+    return Daily(cells, day_of_slice[slice_index])
+
+
+def _histogram_cells(pieces: Pieces, histogram: Histogram, slice_of_row: Ints) -> tuple[Ints, Table]:
+    """With the slice of each. Counting into a grid of slices by buckets spares a sort of all the rows."""
+    values, seconds = pieces.rows[histogram.column], pieces.rows["seconds"]
+    if (unmeasured := np.isnan(values)).any():
+        values, seconds, slice_of_row = values[~unmeasured], seconds[~unmeasured], slice_of_row[~unmeasured]
+    bucket = histogram.buckets(values)
+    lowest = bucket.min(initial=2**16)
+    width = bucket.max(initial=lowest) - lowest + 1
+    grid = np.bincount(slice_of_row * width + (bucket - lowest), seconds)
+    filled = (grid > 0).nonzero()[0]
+    slice_index = filled // width
+    cells = np.empty(len(filled), tables.CELL)
+    cells["histogram"], cells["bucket"], cells["seconds"] = (
+        histogram,
+        filled - slice_index * width + lowest,
+        grid[filled],
+    )
+    return slice_index, cells
 
 
 def runs(pieces: Pieces) -> Daily:

@@ -1,5 +1,6 @@
 """Advice for every workload of a usage file."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from capacity.sizing.advice import Advice, Context
@@ -31,5 +32,7 @@ def recommend(file: CheckedFile, context: Context, *, with_replay: bool = False)
 def _recommend(workload: WorkloadUsage, context: Context, with_replay: bool) -> Recommendation:
     name, environment, samples = workload
     digests = list(digest_days(samples).values())
+    instances = running_at(samples, context.now)
     replayed = replay(digests, context) if with_replay else None
-    return Recommendation(name, environment, running_at(samples, context.now), advise(digests, context), replayed)
+    advice = advise(digests, replace(context, is_running=instances > 0))
+    return Recommendation(name, environment, instances, advice, replayed)

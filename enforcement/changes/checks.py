@@ -12,7 +12,6 @@ from capacity.sizing.advice import Advice, Context
 from capacity.sizing.advise import advise
 from capacity.sizing.memory import PEAK_MARGIN
 from capacity.sizing.policies import POLICIES
-from capacity.sizing.record import Record
 from capacity.sizing.tables import highest
 from capacity.units import DAY, format_bytes, format_limit
 from enforcement.changes.models import Change
@@ -95,9 +94,7 @@ def _shrink_concerns(workload: Workload, instances: list[Instance], limit_bytes:
     advised = advice.memory_max_bytes or advice.memory_bytes
     held = max(instance.memory_used_bytes or 0 for instance in instances)
     needed, what = max([(held, "the {} that it holds now"), *_needs_on_record(workload, context, advice)])
-    unseen = any(finding.code == "startup_unseen" for finding in advice.findings)
-    # It includes page cache, so it gets no margin.
-    lifetime_peak = int(highest(Record(digests).runs["lifetime_peak_bytes"])) if unseen else 0
+    lifetime_peak = advice.unseen_start_bytes  # it includes page cache, so it gets no margin
     limit = format_bytes(limit_bytes)
     found = []
     if limit_bytes < needed * PEAK_MARGIN:

@@ -35,6 +35,7 @@ class Migration(migrations.Migration):
                             ("right", "Right-sized"),
                             ("undeclared", "No ask"),
                             ("waiting", "Learning"),
+                            ("stopped", "Stopped"),
                             ("snoozed", "Snoozed"),
                             ("excluded", "Excluded"),
                         ],
