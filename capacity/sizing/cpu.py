@@ -25,6 +25,13 @@ class Throttling(NamedTuple):
     ratio: float  # of periods, while it lasted
     cap_cores: float
     in_steady_state: bool
+    steady_share: float  # of steady state's time, weighted as quantiles weigh it
+
+    def touches(self, level: Level, quantile: float) -> bool:
+        """Throttling in bursts above the quantile hides nothing of the quantile itself."""
+        return self.in_steady_state and (
+            self.steady_share > 1 - quantile or CAP_MARGIN * level.amount >= self.cap_cores
+        )
 
     def finding(self) -> Finding:
         cap = f" at {CORES.describe(self.cap_cores)}" if self.cap_cores else ""
@@ -41,7 +48,16 @@ def find_throttling(steady: Steady) -> Throttling | None:
     # The latest day is judged by itself too, so that weeks of calm do not hide a cap that has begun to hurt.
     lately = steady.slices & (steady.days_ago <= 1)
     phases = ((steady.slices, True), (lately, True), (steady.recent & ~steady.slices, False))
-    return next(filter(None, (_throttling(steady, phase, is_steady) for phase, is_steady in phases)), None)
+    current = ~_under_a_lifted_cap(steady.record)
+    return next(filter(None, (_throttling(steady, phase & current, is_steady) for phase, is_steady in phases)), None)
+
+
+def _under_a_lifted_cap(record: Record) -> Mask:
+    """Throttling is over once a day has shown what it uses under a much higher cap, or none."""
+    # History's cap and not the ask's, since a cap that was only just applied has shown nothing.
+    slices, latest_cap = record.slices, record.latest_ask().cpu_limit_cores or np.inf
+    lifted: Mask = (slices["cpu_limit_cores"] > 0) & (CAP_MARGIN * slices["throttled_at_cores"] <= latest_cap)
+    return lifted & (slices["until"] < record.last_seen - DAY)
 
 
 def _throttling(steady: Steady, phase: Mask, in_steady_state: bool) -> Throttling | None:
@@ -50,7 +66,10 @@ def _throttling(steady: Steady, phase: Mask, in_steady_state: bool) -> Throttlin
     if seconds <= THROTTLED_SHARE * slices["seconds"].sum():
         return None
     ratio = float(np.nansum(slices["throttled_ratio"] * slices["throttled_seconds"])) / seconds
-    return Throttling(seconds, ratio, round(highest(slices["throttled_at_cores"]), 3), in_steady_state)
+    weights = 0.5 ** (steady.days_ago / CYCLE_DAYS)
+    steady_seconds = max(float(steady.record.slices["seconds"] @ (weights * steady.slices)), 1)
+    share = float(slices["throttled_seconds"] @ weights[phase]) / steady_seconds
+    return Throttling(seconds, ratio, round(highest(slices["throttled_at_cores"]), 3), in_steady_state, share)
 
 
 def find_idleness(record: Record) -> Finding | None:
@@ -67,12 +86,14 @@ def find_idleness(record: Record) -> Finding | None:
 def size_cpu(
     steady: Steady, starts: Starts, throttling: Throttling | None, ask: Ask, context: Context, *, may_shrink: bool
 ) -> dict[str, Number]:
-    level = steady.level(Histogram.CPU, POLICIES[context.policy].cpu_quantile)
+    quantile = POLICIES[context.policy].cpu_quantile
+    level = steady.level(Histogram.CPU, quantile)
     if level is None:
         return {}
     numbers = {}
     bounds = Bounds(context.tuning.cpu_floor_cores, context.tuning.cpu_ceiling_cores)
-    need = _reservation(level, throttling, context.scaling_target_ratio)
+    hiding = throttling if throttling and throttling.touches(level, quantile) else None
+    need = _reservation(level, hiding, context.scaling_target_ratio)
     reservation = CORES.settle(need, ask.cpu_cores, bounds)
     if may_shrink or (steady.settled and ask.cpu_cores and reservation.amount > ask.cpu_cores):
         numbers["cpu_cores"] = reservation
@@ -90,9 +111,12 @@ def size_cpu(
 
 def _reservation(level: Level, throttling: Throttling | None, target_ratio: float | None) -> Need:
     amount, reason = max(level.amount, min(RESERVATION_MARGIN * level.amount, level.peak)), level.reason
-    if throttling and throttling.in_steady_state:
-        amount *= 1 + throttling.ratio
-        reason += f" Throttling hid more, so {throttling.ratio:.0%} is added."
+    if throttling:
+        # Use above the cap that throttled was measured without that cap, and hides nothing.
+        held_back = min(amount, throttling.cap_cores or amount)
+        if (wanted := held_back * (1 + throttling.ratio)) > amount:
+            reason += f" Throttling hid more, so {wanted / amount - 1:.0%} is added."
+            amount = wanted
     keep = 0.0
     if target_ratio:
         # An autoscaler holds use near its target whatever the ask is, so raising the ask to this would never end.
@@ -108,7 +132,16 @@ def _cap(steady: Steady, starts: Starts, throttling: Throttling | None) -> Need:
     if throttling and THROTTLED_CAP_FACTOR * throttling.cap_cores > amount:
         amount = THROTTLED_CAP_FACTOR * throttling.cap_cores
         reason = f"It was throttled at {CORES.describe(throttling.cap_cores)}, so it gets half as much again."
-    return Need(amount, reason, least=peak, peak=peak)
+    # A raise that ended throttling is not taken back.
+    lifted = _lifted_cap_cores(steady)
+    if THROTTLED_CAP_FACTOR * lifted > amount:
+        reason += f" A cap of {CORES.describe(lifted)} throttled it, so it is not cut below half as much again."
+    return Need(amount, reason, least=peak, keep=THROTTLED_CAP_FACTOR * lifted, peak=peak)
+
+
+def _lifted_cap_cores(steady: Steady) -> float:
+    caps = steady.record.slices["throttled_at_cores"]
+    return round(highest(caps[steady.recent & _under_a_lifted_cap(steady.record)]), 3) if highest(caps) else 0
 
 
 def _cap_hold(steady: Steady, starts: Starts) -> str | None:
