@@ -1,27 +1,29 @@
-"""A leak is a floor that keeps rising. Garbage collection returns to its floor, and a cache levels off."""
+"""A leak: a floor that keeps rising, in a running instance or in one instance after another."""
 
-import math
-from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
 
 from capacity.sizing.advice import Finding
+from capacity.sizing.climb import Run, RunDay, rose
+from capacity.sizing.kills import find_kills
 from capacity.sizing.record import Record
-from capacity.sizing.tables import FLOORS_PER_RUN, highest
-from capacity.units import DAY, HOUR, MIB, format_bytes, format_duration
+from capacity.sizing.steady import CYCLE_DAYS, RECENT_DAYS
+from capacity.sizing.tables import highest
+from capacity.units import DAY, HOUR, MINUTE, format_bytes, format_duration
 
-LOOK_BACK_SECONDS = 14 * DAY
 RUNS_JUDGED = 5
-# A rise must outlast the daily cycle, unless it ends in a kill.
-LONG_RUN_SECONDS, KILLED_RUN_SECONDS = 2 * DAY, 2 * HOUR
-STAGES = 4
-RISE_SHARE, RISE_BYTES = 0.1, 16 * MIB
+# One rise must outlast the daily cycle, unless it ends in a kill.
+LONG_RUN_SECONDS, KILLED_RUN_SECONDS = 36 * HOUR, 2 * HOUR
+# Shorter ones count where nearly every run has one.
+RAMP_SECONDS, KILLED_RAMP_SECONDS = 6 * HOUR, 30 * MINUTE
+RAMPS, MOSTLY = 3, 0.75
 
 
 class Leak(NamedTuple):
     bytes_per_second: float
     held_bytes: float
     runs: int
+    outgrew_limits: bool
 
     def finding(self, limit_bytes: int | None) -> Finding:
         runs = "one instance" if self.runs == 1 else f"{self.runs} instances"
@@ -29,53 +31,102 @@ class Leak(NamedTuple):
         if limit_bytes and limit_bytes > self.held_bytes:
             left = format_duration((limit_bytes - self.held_bytes) / self.bytes_per_second)
             message += f" At that rate it reaches its limit of {format_bytes(limit_bytes)} in {left}."
+        if self.outgrew_limits:
+            message += " It was killed at one limit after another. If it simply needs more, give it a memory floor."
+            return Finding("leak", f"{message} If it leaks, a higher limit only delays the kill.")
         return Finding("leak", f"{message} A higher limit only delays the kill.")
 
 
 def find_leak(record: Record) -> Leak | None:
-    runs = record.runs.compress(record.runs["until"] > record.last_seen - LOOK_BACK_SECONDS)
-    days_of: dict[int, list[int]] = {}
-    for row, run in enumerate(runs["run"].tolist()):
-        days_of.setdefault(run, []).append(row)
-    since, until, kills = (runs[name].tolist() for name in ("since", "until", "oom_kills"))
-    judged = [
-        rows
-        for rows in days_of.values()
-        if until[rows[-1]] - since[rows[0]] >= (KILLED_RUN_SECONDS if kills[rows[-1]] else LONG_RUN_SECONDS)
+    runs = _recent_runs(record)
+    live = [run for run in runs if run.until > record.last_seen - HOUR]
+    long = [run for run in runs if run.seconds >= (KILLED_RUN_SECONDS if run.killed else LONG_RUN_SECONDS)]
+    leaking = _repeated(long, live) or _new(long, live) or _ramps(runs, live, record.last_seen)
+    if not leaking or _is_batch(record, leaking):
+        return None
+    kills = find_kills(record)
+    return Leak(
+        median(run.climb or 0 for run in leaking),
+        highest(record.hours["memory_peak_bytes"][-1:]),
+        len(leaking),
+        outgrew_limits=bool(kills and kills.outgrown_bytes),
+    )
+
+
+def _recent_runs(record: Record) -> list[Run]:
+    """In the order in which they were last seen."""
+    rows = record.runs.compress(record.runs["until"] > record.last_seen - RECENT_DAYS * DAY)
+    days_of: dict[int, list[RunDay]] = {}
+    days = map(RunDay, *(rows[name].tolist() for name in RunDay._fields))
+    for run, day in zip(rows["run"].tolist(), days, strict=True):
+        days_of.setdefault(run, []).append(day)
+    return sorted(map(Run, days_of.values()), key=lambda run: run.until)
+
+
+def _repeated(long: list[Run], live: list[Run]) -> list[Run]:
+    judged = long[-RUNS_JUDGED:]
+    leaking = [run for run in judged if run.climb]
+    if not leaking or 2 * len(leaking) < len(judged) or _cured(leaking, live):
+        return []
+    return leaking if _start_over(judged, leaking) else []
+
+
+def _start_over(judged: list[Run], leaking: list[Run]) -> bool:
+    """A restart frees what has leaked. Runs that follow the load each begin wherever the load then is."""
+    versions = {run.version for run in leaking}
+    began = max(run.floors[0] for run in judged if run.floors and run.version in versions)
+    return rose(began, median(run.floors[-1] for run in leaking))
+
+
+def _new(long: list[Run], live: list[Run]) -> list[Run]:
+    """Running instances that leak though the others do not, or the running version's last one."""
+    versions = {run.version for run in live}
+    suspects = [run for run in long if run in live or (run is long[-1] and run.version in versions)]
+    leaking = [run for run in suspects if run.climb and _beyond_cycle(run, long)]
+    return leaking if leaking and not _cured(leaking, live) else []
+
+
+def _beyond_cycle(run: Run, long: list[Run]) -> bool:
+    """A run of under a week may be riding the weekly cycle, unless it passes all that calm runs held before it."""
+    if run.killed or run.seconds > CYCLE_DAYS * DAY:
+        return True
+    calm = (other for other in long if other.since < run.since and other.until < run.until and not other.climb)
+    return rose(max((floor for other in calm for floor in other.floors), default=0), run.floors[-1])
+
+
+def _ramps(runs: list[Run], live: list[Run], last_seen: int) -> list[Run]:
+    ended = [
+        run
+        for run in runs
+        if (run.seconds >= KILLED_RAMP_SECONDS if run.killed else run.seconds >= RAMP_SECONDS and run not in live)
     ]
-    judged = sorted(judged, key=lambda rows: until[rows[-1]])[-RUNS_JUDGED:]
-    floors = runs["floors_bytes"]
-    climbs = (_climb([(since[row], until[row], floors[row].tolist()) for row in rows]) for rows in judged)
-    rates = [rate for rate in climbs if rate]
-    if not rates or 2 * len(rates) < len(judged):
-        return None
-    return Leak(median(rates), highest(record.hours["memory_peak_bytes"][-1:]), len(rates))
+    # Two days of them, so that they cannot all lie on the rising side of the daily cycle.
+    judged = max([run for run in ended if run.until > last_seen - 2 * DAY], ended[-RAMPS:], key=len)
+    if len(judged) < RAMPS:
+        return []
+    leaking = [run for run in judged if run.climb]
+    if len(leaking) < max(RAMPS, MOSTLY * len(judged)) or _cured(leaking, live):
+        return []
+    return leaking if _start_over(judged, leaking) else []
 
 
-def _climb(days: list[tuple[int, int, list[float]]]) -> float | None:
-    """Bytes a second, if the run's floor rose in every stage of its life. A day is since, until and its floors."""
-    # Most runs end much as they began, which is quick to see.
-    if not _rose(min(days[0][2]), days[-1][2][-1]):
-        return None
-    begin = days[0][0]
-    span = max(until for _, until, _ in days) - begin
-    lowest = [(math.inf, 0.0)] * STAGES
-    for since, until, quarters in days:
-        for quarter, floor in enumerate(quarters):
-            time = since + (until - since) * (quarter + 0.5) / FLOORS_PER_RUN
-            stage = int(STAGES * (time - begin) / span)
-            if floor < lowest[stage][0]:
-                lowest[stage] = (floor, time)
-    floors = [floor for floor, _ in lowest]
-    if math.inf in floors or not _rose(floors[0], floors[-1]):
-        return None
-    # Every step counts, so that one jump or a rise that fades is no leak. The first may hold a warm-up as well.
-    steps = [after - before for before, after in pairwise(floors)]
-    if steps[0] <= 0 or min(steps[1:]) < max(max(steps[1:]) / 2, RISE_SHARE * floors[1] / STAGES):
-        return None
-    return (floors[-1] - floors[1]) / (lowest[-1][1] - lowest[1][1])
+def _cured(leaking: list[Run], live: list[Run]) -> bool:
+    """A new version has had the time to show the leak, or the same one has far outlived it, and neither does."""
+    if any(run in live for run in leaking):
+        return False
+    seconds, versions = median(run.seconds for run in leaking), {run.version for run in leaking}
+    enough = (
+        run
+        for run in live
+        if run.seconds >= (2 * seconds if run.version in versions else min(seconds, LONG_RUN_SECONDS))
+    )
+    return {bool(run.climb) for run in enough} == {False}
 
 
-def _rose(before_bytes: float, after_bytes: float) -> bool:
-    """True also where either is unmeasured."""
-    return not after_bytes - before_bytes < max(RISE_SHARE * before_bytes, RISE_BYTES)
+def _is_batch(record: Record, leaking: list[Run]) -> bool:
+    """A job that loads data rises too, but it ends and stays away, where a service is replaced at once."""
+    if any(run.seconds >= LONG_RUN_SECONDS for run in leaking):
+        return False
+    since = min(record.last_seen - 2 * DAY, *(run.since for run in leaking))
+    hours = record.hours.compress(record.hours["until"] > since)
+    return bool((hours["until"] - hours["since"]).sum() < MOSTLY * (record.last_seen - hours["since"][0]))
