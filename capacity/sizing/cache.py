@@ -24,7 +24,8 @@ class Cache(NamedTuple):
         return Finding(
             "page_cache",
             f"Its steady use peaks at {format_bytes(self.steady_peak_bytes)}, but at only "
-            f"{format_bytes(self.steady_held_bytes)} without page cache. The cache is kept, and raises no ask.",
+            f"{format_bytes(self.steady_held_bytes)} without page cache. "
+            "The limit covers the cache, and the reservation does not.",
         )
 
 

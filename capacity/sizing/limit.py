@@ -44,7 +44,8 @@ def limit_need(evidence: MemoryEvidence, room: Room, room_factor: float) -> Need
         reason = f"No agent has seen a start, and the kernel remembers a peak of {remembered}."
     on_record = max(evidence.seen_bytes, evidence.lifetime_peak_bytes)
     # A limit that is close to this one stays only while it has half of the room.
-    return Need(amount, reason, max(PEAK_MARGIN * peak.amount, peak.amount + added / 2, on_record), peak=on_record)
+    least = max(PEAK_MARGIN * peak.amount, peak.amount + added / 2, on_record)
+    return Need(amount, reason, least, peak=on_record, basis=peak.reason)
 
 
 def _surprise(evidence: MemoryEvidence, room: Room) -> float:

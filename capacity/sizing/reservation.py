@@ -7,8 +7,7 @@ import numpy as np
 from capacity.sizing.evidence import MemoryEvidence
 from capacity.sizing.settling import Need
 from capacity.sizing.steady import USUAL_QUANTILE
-from capacity.sizing.tables import Histogram
-from capacity.units import GIB, format_bytes
+from capacity.units import GIB, MIB, format_bytes
 
 DRIFT_SHARE = 0.06  # usual use moves a little from week to week, and no neighbour lends for that
 # Each tail pays into its node's shared slack. Slack pools as a root, so a large tail pays less of itself than a small
@@ -23,9 +22,14 @@ def reservation_need(evidence: MemoryEvidence, room_factor: float, node_bytes: i
     if level is None:
         return None
     peak = evidence.steady_peak_bytes
-    amount = level.amount + room_factor * DRIFT_SHARE * level.amount + _tail_share(evidence, level.amount, room_factor)
+    # Shared and kernel memory are not anonymous, but cannot be dropped as cache can.
+    pinned = max(peak - evidence.steady.use.peak(evidence.histogram), 0) if evidence.cache else 0
+    usual, basis = level.amount + pinned, level.reason
+    if pinned >= MIB:
+        basis += f" It holds another {format_bytes(pinned)} that is not cache."
+    amount = usual + room_factor * DRIFT_SHARE * usual + _tail_share(evidence, level.amount, pinned, room_factor)
     reason = (
-        f"{level.reason} The reservation adds {format_bytes(amount - level.amount)} for drift and "
+        f"{basis} The reservation adds {format_bytes(amount - usual)} for drift and "
         f"toward the steady peak of {format_bytes(peak)}."
     )
     if node_bytes and peak - LENT_NODE_SHARE * node_bytes > amount:
@@ -34,14 +38,11 @@ def reservation_need(evidence: MemoryEvidence, room_factor: float, node_bytes: i
             f"Its steady peak is {format_bytes(peak)}, and it cannot count on borrowing more than "
             f"{LENT_NODE_SHARE:.0%} of a node of {format_bytes(node_bytes)}."
         )
-    usual_bytes = (evidence.steady.use.quantile(Histogram.MEMORY, 0.5) or 0) if evidence.cache else 0
-    if usual_bytes > amount:
-        reason += f" With its cache it usually holds {format_bytes(usual_bytes)}, and is not cut below that."
-    return Need(amount, reason, least=level.amount, keep=usual_bytes)
+    return Need(amount, reason, least=usual, basis=basis)
 
 
-def _tail_share(evidence: MemoryEvidence, level_bytes: float, room_factor: float) -> float:
-    tail = max(evidence.steady_peak_bytes - level_bytes, 0)
+def _tail_share(evidence: MemoryEvidence, level_bytes: float, pinned_bytes: float, room_factor: float) -> float:
+    tail = max(evidence.steady_peak_bytes - pinned_bytes - level_bytes, 0)
     weights = evidence.daily_weights
     daily_tail = float(np.maximum(evidence.daily_peaks_bytes - level_bytes, 0) @ weights / weights.sum())
     return min(tail, room_factor * min(daily_tail + RARE_TAIL_SHARE * tail, TAIL_GIB * math.sqrt(tail / GIB) * GIB))

@@ -24,6 +24,7 @@ class Need(NamedTuple):
     keep: float = 0  # an ask is not lowered below this, but is not raised to it either
     most: Number | None = None  # more would do no good, and why
     peak: float = 0  # of a limit: what neither `most` nor a ceiling may cut into
+    basis: str = ""  # the reason without the room that it adds, for when `most` takes that room away
 
 
 class Bounds(NamedTuple):
@@ -54,8 +55,14 @@ class Scale:
         if need.keep > amount:
             amount = max(amount, min(self.round_up(need.keep), asked or math.inf))
         if need.most and amount > (most := max(need.most.amount, self._lowest_limit(need.peak, asked))):
-            return Number(most, f"{need.reason} {need.most.reason}")
+            return Number(most, self._stopped_reason(need, need.most, most))
         return Number(amount, need.reason)
+
+    def _stopped_reason(self, need: Need, stop: Number, amount: float) -> str:
+        outcome = f"That leaves it at {self.describe(amount)}."
+        if amount > stop.amount:
+            outcome = f"It must still cover {self.describe(need.peak)}, so it gets {self.describe(amount)}."
+        return f"{need.basis or need.reason} {stop.reason} {outcome}"
 
     def _lowest_limit(self, peak: float, asked: float | None) -> float:
         """A limit in force that covers the peak will do. A new one needs room above it."""

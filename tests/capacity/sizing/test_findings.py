@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from capacity.sizing.advice import Ask
 from capacity.units import MIB
 from tests.capacity.sizing.workloads import DAY, HOUR, Fleet, advice_for, applied, codes, message, starting
 
@@ -9,6 +10,12 @@ LIMITS_MIB = (2048, 2560, 3200)
 
 def nightly(during, otherwise):
     return lambda age, ago: np.where(ago % DAY < 3 * HOUR, during, otherwise)
+
+
+def assert_describes_the_stop(advice):
+    name = "memory_max_bytes" if advice.memory_max_bytes else "memory_bytes"
+    assert " adds " not in advice.reasons[name]
+    assert advice.reasons[name].endswith(f"{getattr(advice, name) // MIB:,} MiB.")
 
 
 def test_a_week_without_work_is_idle_though_it_starts_busily():
@@ -46,6 +53,12 @@ def test_use_that_follows_its_limit_is_not_raised_again(share, oversubscription)
     advice = advice_for(*runs, oversubscription=oversubscription)
     assert "only with a restart" in message(advice, "follows_limit")
     assert applied(advice).memory_limit_bytes == 3200 * MIB
+    assert_describes_the_stop(advice)
+
+
+def test_a_number_that_stops_at_the_node_claims_no_room():
+    usage = Fleet().run(8 * DAY, memory=8000, step=5)
+    assert_describes_the_stop(advice_for(usage, oversubscription=True, node_memory_bytes=8192 * MIB))
 
 
 def test_growth_that_limits_only_kept_up_with_is_raised():
@@ -81,6 +94,9 @@ def test_a_leak_killed_at_three_successive_limits_stops_being_raised(oversubscri
     assert applied(twice).memory_limit_bytes > 1750 * MIB
     assert applied(thrice).memory_limit_bytes == 2000 * MIB
     assert {"leak", "oom_killed"} <= codes(thrice)
+    assert "simply needs more" in message(thrice, "leak")
+    assert "simply needs more" not in message(twice, "leak")
+    assert_describes_the_stop(thrice)
 
 
 def test_kills_at_successive_limits_without_a_leak_go_on_raising():
@@ -110,10 +126,24 @@ def test_a_backups_active_cache_raises_nothing_and_is_shown():
     assert "only 200 MiB without page cache" in message(hard, "page_cache")
 
 
-def test_a_database_keeps_the_cache_that_it_lives_on():
-    usage = Fleet().run(8 * DAY, memory=3200, columns={"memory_anon_bytes": 200 * MIB})
+@pytest.mark.parametrize("limit", [1024, 2048, 4096])
+def test_active_cache_that_fills_any_limit_is_in_the_limit_and_not_the_reservation(limit):
+    usage = Fleet().run(8 * DAY, memory=0.99 * limit, ask=limit, columns={"memory_anon_bytes": 300 * MIB})
     advice = advice_for(usage, oversubscription=True)
-    assert 3150 * MIB < advice.memory_bytes <= advice.memory_max_bytes < 3400 * MIB
+    assert (advice.memory_bytes, advice.memory_max_bytes) == (320 * MIB, limit * MIB)
+
+
+def test_a_database_that_waits_for_its_cache_has_it_reserved():
+    columns = {"memory_anon_bytes": 200 * MIB, "memory_pressure_ratio": nightly(0.3, 0)}
+    usage = Fleet().run(8 * DAY, memory=3200, columns=columns)
+    advice = advice_for(usage, oversubscription=True, ask=Ask(None, None, 256 * MIB, 4096 * MIB))
+    assert 3150 * MIB < advice.memory_bytes <= advice.memory_max_bytes
+
+
+def test_memory_that_is_neither_anonymous_nor_cache_is_reserved():
+    columns = {"memory_anon_bytes": 200 * MIB, "memory_cache_bytes": 1000 * MIB}
+    advice = advice_for(Fleet().run(8 * DAY, memory=3200, columns=columns), oversubscription=True)
+    assert 2200 * MIB < advice.memory_bytes < 2400 * MIB
 
 
 def test_kernel_memory_is_not_taken_for_cache():
