@@ -11,6 +11,8 @@ from capacity.usage.columns import ASKS, sample_column
 from capacity.usage.instances import RunRows, expand
 from capacity.usage.intervals import infer_seconds
 
+_LATE_INTERVALS = 1.5  # a run that is one interval late may only have lost its first row
+
 
 def assemble(groups: list[RunRows], time: Ints, quantities: dict[str, NDArray[Any]]) -> Samples:
     """`time` and `quantities` are the whole file's columns."""
@@ -41,7 +43,7 @@ def _with_starts(samples: Samples) -> list[Run]:
     """A run that appears after the workload's data begins started there, unless it was only sampled a little later."""
     first = np.searchsorted(samples.run, np.arange(len(samples.runs)))
     appeared = samples.time[first]
-    is_late = appeared - appeared.min() >= samples.seconds[first]
+    is_late = appeared - appeared.min() > _LATE_INTERVALS * samples.seconds[first]
     return [
         run._replace(started_at=time) if late and run.started_at is None else run
         for run, time, late in zip(samples.runs, appeared.tolist(), is_late.tolist(), strict=True)

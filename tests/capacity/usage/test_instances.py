@@ -20,7 +20,11 @@ def test_names_cannot_collide_in_a_key(samples):
 
 
 def test_a_late_instance_started_there_but_a_staggered_one_did_not(samples):
-    assert starts(samples(rows([0, 60, 45, 105, 60, 120], instance=list("aabbcc")))) == [None, None, 60]
+    assert starts(samples(rows([0, 60, 45, 105, 120, 180], instance=list("aabbcc")))) == [None, None, 120]
+
+
+def test_an_instance_that_lost_its_first_row_did_not_start_there(samples):
+    assert starts(samples(rows([0, 60, 62, 122], instance=list("aabb")))) == [None, None]
 
 
 def test_each_workload_begins_with_its_own_data(read):

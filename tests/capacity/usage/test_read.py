@@ -51,11 +51,11 @@ def test_a_cpu_ask_is_no_limit(samples):
 
 
 def test_shifting_moves_times_and_starts_together(read):
-    usage = read(rows([0, 60], instance=["a", "b"]))
+    usage = read(rows([0, 120], instance=["a", "b"]))
     moved = usage.shifted(1000)
     (workload,) = moved
     assert (moved.first_time, moved.end_time) == (T + 1000, usage.end_time + 1000)
-    assert [run.started_at for run in workload.samples.runs] == [None, T + 1060]
+    assert [run.started_at for run in workload.samples.runs] == [None, T + 1120]
     assert usage.first_time == T
 
 
