@@ -7,8 +7,8 @@ from capacity.sizing.leak import find_leak
 from capacity.sizing.settling import Number
 from capacity.sizing.startup import Starts, last_start_peak
 from capacity.sizing.steady import Steady
-from capacity.sizing.tables import BAND_AGES_SECONDS, Histogram, Table, highest
-from capacity.units import MINUTE, format_bytes
+from capacity.sizing.tables import Histogram, highest
+from capacity.units import format_bytes
 
 
 class MemoryEvidence:
@@ -22,13 +22,13 @@ class MemoryEvidence:
         self.scraped = steady.mostly("scraped_seconds")
 
         # The only trace of a start that nobody saw, or only a scraper. It includes page cache, so it gets no margin.
-        watched = starts.seen and not _only_scraped_starts(record.slices)
-        self.lifetime_peak_bytes = 0 if watched else highest(record.runs["lifetime_peak_bytes"])
+        self.lifetime_peak_bytes = 0 if starts.watched else highest(record.runs["lifetime_peak_bytes"])
         self._last_start_bytes = last_start_peak(record, starts, "memory_peak_bytes")
-        killed_at_bytes = self.kills.at_bytes if self.kills else 0
+        killed_at_bytes = self.kills.at_bytes if self.kills and not self.kills.stray else 0
         # Cache included: no limit lies below this.
         self.seen_bytes = max(record.memory_peak_bytes, self._last_start_bytes, starts.spike_bytes, killed_at_bytes)
         self.peak = self._peak()
+        self.sized_by_kill = bool(self.kills and self.kills.wanted_bytes >= self.peak.amount)
 
         # What room is sized from.
         self.histogram = Histogram.ANONYMOUS_MEMORY if self.cache else Histogram.MEMORY
@@ -45,15 +45,8 @@ class MemoryEvidence:
                 Number(self.steady.record.memory_peak_bytes, "Its highest use on record is {}."),
                 Number(self._last_start_bytes, "Its last known start took {}."),
             ]
-        if self.kills:
+        if self.kills and not self.kills.stray:
             killed_at = format_bytes(self.kills.at_bytes)
             peaks.append(Number(self.kills.wanted_bytes, f"It was killed at {killed_at}, so it is taken to need {{}}."))
         top = max(peaks, key=lambda peak: peak.amount)
         return Number(top.amount, top.reason.format(format_bytes(top.amount)))
-
-
-def _only_scraped_starts(slices: Table) -> bool:
-    if not highest(slices["scraped_seconds"]):
-        return False
-    first_minute = slices["band"] < BAND_AGES_SECONDS.searchsorted(MINUTE)
-    return not (first_minute & (slices["scraped_seconds"] < slices["seconds"])).any()

@@ -13,7 +13,7 @@ def memory_findings(
     memory: MemoryEvidence, numbers: dict[str, Number], ask: Ask, context: Context
 ) -> list[Finding | None]:
     return [
-        memory.kills.finding(context.now) if memory.kills and memory.killed_lately else None,
+        memory.kills.finding(context.now) if memory.kills and (memory.killed_lately or memory.sized_by_kill) else None,
         _too_big_for_node(memory, numbers, context),
         _near_limit(memory, numbers, ask.memory_limit_bytes),
         memory.leak.finding(ask.memory_limit_bytes) if memory.leak else None,
@@ -60,7 +60,9 @@ def _startup_unseen(lifetime_peak_bytes: float) -> Finding:
         if lifetime_peak_bytes
         else "A lower limit could kill the next start: restart it once while it is being measured."
     )
-    return Finding("startup_unseen", f"No start has been seen, so what it takes to start is unknown. {consequence}")
+    return Finding(
+        "startup_unseen", f"No start has been seen in full, so what it takes to start is unknown. {consequence}"
+    )
 
 
 def above_ceiling(numbers: dict[str, Number]) -> Finding | None:

@@ -26,7 +26,7 @@ def size_memory(evidence: MemoryEvidence, ask: Ask, context: Context, *, may_shr
     """With oversubscription it is both numbers or neither, since a lone `memory_bytes` is read as a hard limit."""
     asked_limit = ask.memory_limit_bytes or ask.memory_bytes
     needs = _needs(evidence, asked_limit, context)
-    if needs.reservation is None and not evidence.peak.amount:
+    if not evidence.peak.amount and (needs.reservation is None or not may_shrink):
         return {}
     if needs.reservation is None or not may_shrink:
         return _growth(evidence, ask, needs, oversubscription=context.oversubscription)
@@ -44,6 +44,9 @@ def _needs(evidence: MemoryEvidence, asked_limit: int | None, context: Context) 
     room_factor = POLICIES[context.policy].room_factor
     reservation = reservation_need(evidence, room_factor, context.node_memory_bytes)
     limit = limit_need(evidence, SOFT_LIMIT if context.oversubscription else HARD_LIMIT, room_factor)
+    if evidence.kills and evidence.kills.stray and evidence.kills.at_bytes > limit.amount:
+        held = f"It was killed far below a limit of {format_bytes(evidence.kills.at_bytes)}, so its limit is only held."
+        limit = limit._replace(keep=max(limit.keep, evidence.kills.at_bytes), reason=f"{limit.reason} {held}")
     if context.heap_bytes:
         reservation = reservation and _above_heap(reservation, context.heap_bytes)
         limit = _above_heap(limit, context.heap_bytes)

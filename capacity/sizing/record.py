@@ -42,6 +42,8 @@ class Record:
 
     def _last(self, days: int) -> list[Digest]:
         first_day = self.digests[-1].day - days
+        if self.digests[0].day >= first_day:
+            return self.digests
         return [digest for digest in self.digests if digest.day >= first_day]
 
     def slices_from(self, day: int) -> Table:

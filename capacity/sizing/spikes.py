@@ -7,13 +7,14 @@ from capacity.sizing.samples import Floats, Ints
 from capacity.sizing.tables import BAND_AGES_SECONDS, GROWN_BAND, Mask, Table
 from capacity.units import HOUR, MIB, MINUTE
 
+LONGEST_SECONDS = 2 * HOUR  # of a startup
 PAUSE_SECONDS = 2 * MINUTE  # a start may wait this long, or as long as it has taken so far, and then go on
 CLIMBING_FACTOR = 1.05  # memory that passes all before it by this much is still loading
 # A spike stands above the settled level by a factor and an amount. CPU is the noisier.
 CPU_SPIKE_FACTOR, CPU_SPIKE_CORES = 1.5, 0.05
 MEMORY_SPIKE_FACTOR, MEMORY_SPIKE_BYTES = 1.2, 8 * MIB
 AGES_SECONDS = BAND_AGES_SECONDS[:GROWN_BAND].astype(np.float64)
-_SECOND_HOUR, _THIRD_HOUR = AGES_SECONDS.searchsorted([HOUR, 2 * HOUR]).tolist()
+_SECOND_HOUR, _THIRD_HOUR = AGES_SECONDS.searchsorted([HOUR, LONGEST_SECONDS]).tolist()
 _COLUMNS = ("age_until_seconds", "cpu_cores", "cpu_high_cores", "memory_peak_bytes")
 
 
@@ -48,8 +49,9 @@ class StartGrid:
         half_seconds = self._half_seconds()[:, None]
         later = (half_seconds <= AGES_SECONDS) & (2 * half_seconds > AGES_SECONDS)
         high = _stands_out(self.cpu_cores, self.memory_peak_bytes, _upper_median(self._grid[2:], later))
-        if high.any():
-            high &= self._under_way(high)
+        if not high.any():
+            return np.zeros(len(self), np.int64)
+        high &= self._under_way(high)
         bands: Ints = (high * np.arange(1, GROWN_BAND + 1)).max(1)
         bands[(high & later).any(1)] = 0
         return bands
@@ -74,8 +76,12 @@ class StartGrid:
 
 def _stands_out(cpu_cores: Floats, memory_bytes: Floats, settled: Floats) -> Mask:
     cpu_above = cpu_cores > CPU_SPIKE_FACTOR * settled[0] + CPU_SPIKE_CORES
-    above: Mask = cpu_above | (memory_bytes > MEMORY_SPIKE_FACTOR * settled[1] + MEMORY_SPIKE_BYTES)
+    above: Mask = cpu_above | memory_stands_out(memory_bytes, settled[1])
     return above
+
+
+def memory_stands_out(memory_bytes: Floats, settled_bytes: Floats) -> Mask:
+    return memory_bytes > MEMORY_SPIKE_FACTOR * settled_bytes + MEMORY_SPIKE_BYTES
 
 
 def _upper_median(resources: Floats, bands: Mask) -> Floats:

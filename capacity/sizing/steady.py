@@ -11,12 +11,13 @@ from capacity.sizing.record import Record
 from capacity.sizing.samples import Floats
 from capacity.sizing.settling import BYTES, CORES
 from capacity.sizing.startup import Starts
-from capacity.sizing.tables import UNKNOWN_AGE_BAND, UNKNOWN_VERSION, Histogram, Mask
+from capacity.sizing.tables import UNKNOWN_AGE_BAND, UNKNOWN_VERSION, Histogram, Mask, Table
 from capacity.units import DAY, HOUR, MINUTE
 
 RECENT_DAYS = 28  # four weekly cycles
 CYCLE_DAYS = 7  # also the half-life of a day's weight
 STARTUP_SHARE = 0.25  # where startup is more of the running time than this, it is the work itself
+AWAY_SHARE = 0.25  # what leaves more of the time than this empty between its runs is a job
 EVIDENCE_SECONDS = 10 * MINUTE  # of steady state, before it can raise a reservation
 USUAL_QUANTILE = 0.9
 _HOURLY_MEANS = {Histogram.CPU: "cpu_cores", Histogram.MEMORY: "memory_mean_bytes"}
@@ -41,7 +42,7 @@ class Steady:
         seconds = slices["seconds"].astype(np.float64)
         self._recent_seconds = float(seconds @ self.recent)
         self._starts_spike = starts.startup_bands > 0
-        self.slices = self._past_startup(starts.startup_bands, seconds, young_workload)
+        self.slices = self._past_startup(starts, seconds, young_workload)
         self.settled = bool(seconds @ self.slices >= EVIDENCE_SECONDS)
         self._weight = 0.5 ** (self.days_ago / CYCLE_DAYS)
         cells = Cells(record, self._weight)
@@ -61,11 +62,11 @@ class Steady:
                 recent &= versions != gone
         return recent
 
-    def _past_startup(self, startup_bands: int, seconds: Floats, young_workload: bool) -> Mask:
-        if not startup_bands:
+    def _past_startup(self, starts: Starts, seconds: Floats, young_workload: bool) -> Mask:
+        if not starts.startup_bands or (not starts.told and _is_job(self.record.hours)):
             return self.recent
         band = self.record.slices["band"]
-        grown: Mask = self.recent & (band >= startup_bands)
+        grown: Mask = self.recent & (band >= starts.startup_bands)
         if not young_workload and seconds @ grown < (1 - STARTUP_SHARE) * self._recent_seconds:
             return self.recent
         # What was running at an unknown age when history began may have been starting.
@@ -118,3 +119,15 @@ class Steady:
         daily = self.daily(column)
         measured = daily >= 0
         return daily[measured], self._weight[self._first_of_day[measured]]
+
+
+def _is_job(hours: Table) -> bool:
+    """A job's first phase is its work. A service is replaced as it ends, and one long outage does not change that."""
+    starts = hours["saw_start"][1:].nonzero()[0] + 1
+    if len(starts) < 2:
+        return False
+    since, until = hours["since"], np.maximum.accumulate(hours["until"])
+    within_hour = np.maximum(until[starts] - since[starts] - hours["seconds"][starts], 0)
+    away = np.maximum(since[starts] - until[starts - 1], 0) + within_hour
+    longest = away.max()
+    return bool(away.sum() - longest > AWAY_SHARE * (until[-1] - since[0] - longest))

@@ -214,3 +214,36 @@ def test_a_step_up_that_no_version_announced_is_followed_within_hours():
 def test_a_weekly_peak_that_is_under_way_is_no_step():
     usage = Fleet().run(20 * DAY, cpu=lambda age, ago: np.where((ago - 1) % (7 * DAY) < 3 * HOUR, 2, 0.3))
     assert advice_for(usage).cpu_cores < 0.32
+
+
+def after_kills(days_ago, *, memory=300, watched=True, **context):
+    fleet, columns = Fleet(), {"cpu_peak_cores": 0.5} if watched else {}
+    shape = {"memory": memory, "ask": 16_000, "step": 5, "columns": columns}
+    killed = [fleet.run((days + 1) * DAY, days * DAY, killed=True, **shape) for days in days_ago]
+    return advice_for(*killed, fleet.run(min(days_ago) * DAY, **shape), **context)
+
+
+@pytest.mark.parametrize("oversubscription", [False, True])
+@pytest.mark.parametrize("days_ago", [0.1, 10])
+def test_a_kill_that_an_agent_saw_far_below_the_limit_holds_it(days_ago, oversubscription):
+    advice = after_kills([days_ago], oversubscription=oversubscription)
+    assert applied(advice).memory_limit_bytes == 16_000 * MIB
+    assert "its node may have run out" in message(advice, "oom_killed")
+    assert "only held" in advice.reasons["memory_max_bytes" if oversubscription else "memory_bytes"]
+
+
+@pytest.mark.parametrize(("days_ago", "shape"), [([10], {"watched": False}), ([10], {"memory": 9000}), ([10, 12], {})])
+def test_a_kill_that_may_be_its_own_raises_the_limit_and_stays_a_finding(days_ago, shape):
+    advice = after_kills(days_ago, **shape)
+    assert advice.memory_bytes >= 20_000 * MIB
+    assert "oom_killed" in codes(advice)
+
+
+def test_an_old_kill_is_no_finding_once_use_has_outgrown_it():
+    fleet = Fleet()
+    killed = fleet.run(11 * DAY, 10 * DAY, memory=500, ask=500, killed=True)
+    assert "oom_killed" not in codes(advice_for(killed, fleet.run(10 * DAY, memory=900)))
+
+
+def test_a_kill_far_below_the_limit_does_not_undo_a_lower_limit_set_since():
+    assert after_kills([10], ask=Ask(memory_limit_bytes=1024 * MIB)).memory_bytes == 1024 * MIB

@@ -44,7 +44,7 @@ def test_cpu_does_not_borrow_the_history_of_memory():
 
 def test_a_pause_does_not_leave_only_the_latest_minutes_to_size_from():
     fleet = Fleet()
-    advice = advice_for(fleet.run(60 * DAY, 50 * DAY, cpu=2, step=5), fleet.run(20, cpu=0.1))
+    advice = advice_for(fleet.run(41 * DAY, 31 * DAY, cpu=2, step=5), fleet.run(20, cpu=0.1))
     assert advice.cpu_cores >= 2
 
 
@@ -72,3 +72,27 @@ def test_no_limit_is_imposed_early():
 def test_cpu_grows_early_but_not_from_a_start_under_way():
     assert advice_for(Fleet().run(HOUR, cpu=2), ask=Ask(cpu_cores=1)).cpu_cores == 2
     assert advice_for(Fleet().run(2, cpu=2), ask=Ask(cpu_cores=1)).cpu_cores is None
+
+
+@pytest.mark.parametrize(("minutes", "maturity"), [(4, "waiting"), (2 * DAY, "provisional"), (3 * DAY, "ready")])
+def test_old_history_alone_allows_no_shrink(minutes, maturity):
+    fleet = Fleet()
+    old = fleet.run(90 * DAY, 80 * DAY, step=5, version="1")
+    advice = advice_for(old, fleet.run(minutes, memory=100, version="2"))
+    assert advice.maturity == maturity
+    assert (advice.memory_bytes is None) == (maturity == "waiting")
+
+
+@pytest.mark.parametrize("days", range(56, 63))
+def test_a_weekly_job_is_ready_on_every_day_of_the_week(days):
+    assert advice_for(Fleet().runs(7 * DAY, 10, days=days)).maturity == "ready"
+
+
+@pytest.mark.parametrize("oversubscription", [False, True])
+def test_memory_that_is_always_zero_was_not_measured(oversubscription):
+    advice = advice_for(Fleet().run(8 * DAY, memory=0), oversubscription=oversubscription)
+    assert (advice.cpu_cores, advice.memory_bytes, advice.memory_max_bytes) == (0.3, None, None)
+
+
+def test_zeros_among_real_readings_do_not_stop_the_advice():
+    assert advice_for(Fleet().run(8 * DAY, memory=starting(4 * DAY, 0, 500))).memory_bytes > 500 * MIB

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from capacity.sizing.advice import Startup
+from capacity.sizing.advice import Startup, Tuning
 from capacity.units import MIB
-from tests.capacity.sizing.workloads import DAY, HOUR, Fleet, advice_for, codes, starting
+from tests.capacity.sizing.workloads import DAY, HOUR, NOW, Fleet, advice_for, codes, starting
 
 SECOND = 1 / 60
 
@@ -13,6 +13,7 @@ def test_a_ten_second_spike_is_seen_in_one_young_instance():
     advice = advice_for(young)
     assert advice.startup == Startup(10, 0.01, 200 * MIB)
     assert (advice.maturity, advice.memory_bytes) == ("waiting", None)
+    assert not advice.startup_unbounded
 
 
 def test_a_spike_that_has_not_settled_is_not_yet_a_startup():
@@ -178,3 +179,78 @@ def test_an_instance_of_unknown_age_does_not_put_its_start_into_steady_state():
     first = fleet.run(8 * DAY, 6 * DAY, memory=shape, started_at=None)
     advice = advice_for(first, fleet.runs(2 * DAY, 2 * DAY, days=6, memory=shape), oversubscription=True)
     assert advice.memory_bytes < 600 * MIB
+
+
+@pytest.mark.parametrize("stubs", [13, 72])
+def test_no_number_of_crashes_erases_the_last_real_start(stubs):
+    fleet = Fleet()
+    old = fleet.run(120 * DAY, memory=starting(HOUR, 4000, 600), step=HOUR)
+    crashes = [fleet.run(3 * n * HOUR, 3 * n * HOUR - 0.5, memory=30, step=10 * SECOND) for n in range(1, stubs + 1)]
+    advice = advice_for(old, *crashes)
+    assert advice.memory_bytes > 4000 * MIB
+    assert advice.startup.seconds == 3600
+
+
+@pytest.mark.parametrize(
+    ("began", "ended", "memory", "seen"),
+    [
+        pytest.param(5 * DAY, 5 * DAY - 0.5, 20, False, id="crashed"),
+        pytest.param(0.5, 0, 500, False, id="a spike may yet come"),
+        pytest.param(10, 0, 100, False, id="still loading"),
+        pytest.param(10, 0, 1500, False, id="still in its spike"),
+        pytest.param(3, 0, 500, True, id="at its usual use"),
+        pytest.param(1, 0, starting(10 * SECOND, 900, 500), True, id="past its spike"),
+        pytest.param(3 * HOUR, 0, 100, True, id="older than any startup"),
+    ],
+)
+def test_only_a_start_that_was_followed_through_replaces_the_kernels_peak(began, ended, memory, seen):
+    fleet = Fleet()
+    old = fleet.run(8 * DAY, started_at=None, lifetime_peak_bytes=3000 * MIB)
+    advice = advice_for(old, fleet.run(began, ended, memory=memory, step=5 * SECOND))
+    assert ("startup_unseen" not in codes(advice)) == seen
+    assert (advice.memory_bytes < 3000 * MIB) == seen
+
+
+def test_a_short_jobs_whole_run_is_a_start():
+    assert not advice_for(Fleet().runs(HOUR, 1, days=8)).startup_unbounded
+
+
+@pytest.mark.parametrize(
+    ("missed_seconds", "step", "seen"),
+    [(-200, 5, True), (30, 1, True), (60, 1, False), (240, 5, False), (3600, HOUR, False)],
+)
+def test_a_start_is_seen_only_from_its_first_seconds(missed_seconds, step, seen):
+    usage = Fleet().run(8 * DAY, step=step, started_at=NOW - 60 * 8 * DAY - missed_seconds)
+    assert advice_for(usage).startup_unbounded != seen
+
+
+def test_a_start_whose_beginning_was_missed_still_teaches_the_startup():
+    usage = Fleet().run(120 * DAY, step=5, memory=starting(10, 3000, 500), started_at=NOW - 60 * (120 * DAY + 2))
+    advice = advice_for(usage, oversubscription=True)
+    assert advice.startup.seconds == 720
+    assert advice.memory_max_bytes > 3000 * MIB
+
+
+def test_a_crash_that_an_agent_watched_does_not_vouch_for_a_scraped_start():
+    fleet = Fleet()
+    old = fleet.run(8 * DAY, lifetime_peak_bytes=3000 * MIB, columns={"scraped": lambda age, ago: ago > 6 * DAY})
+    assert advice_for(old, fleet.run(DAY, DAY - 1, memory=20)).memory_bytes >= 3000 * MIB
+
+
+@pytest.mark.parametrize(("every", "lasting", "phase"), [(DAY, 3 * HOUR, 40), (DAY, 90, 20), (20, 10, 2)])
+def test_the_heavy_first_phase_of_a_job_that_ends_is_its_work(every, lasting, phase):
+    usage = Fleet().runs(every, lasting, days=8, cpu=starting(phase, 4, 0.3), memory=starting(phase, 4000, 500))
+    advice = advice_for(usage, oversubscription=True)
+    assert advice.cpu_cores == 4
+    assert advice.memory_bytes >= 4000 * MIB
+
+
+def test_an_operator_can_set_a_jobs_first_phase_aside():
+    usage = Fleet().runs(DAY, 3 * HOUR, cpu=starting(20, 4, 0.3))
+    assert advice_for(usage, tuning=Tuning(startup_seconds=1200)).cpu_cores == 0.3
+
+
+def test_neither_short_breaks_nor_one_long_outage_make_a_service_a_job():
+    fleet, shape = Fleet(), starting(7, 2, 0.1)
+    before = fleet.run(30 * DAY, 28 * DAY, cpu=shape)
+    assert advice_for(before, fleet.runs(HOUR, HOUR - 2, days=8, cpu=shape)).cpu_cores == 0.1
