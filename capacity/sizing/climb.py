@@ -4,9 +4,8 @@ import math
 from bisect import bisect_left
 from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple
 
-from capacity.sizing.tables import FLOORS_PER_RUN
+from capacity.sizing.tables import FLOORS_PER_RUN, Table
 from capacity.units import DAY, MIB
 
 STAGES = 4
@@ -18,36 +17,48 @@ FALL_SHARE = 0.25  # of the net rise
 _HALF_QUARTER_SECONDS = DAY / FLOORS_PER_RUN / 2
 
 
-class RunDay(NamedTuple):
-    since: int
-    until: int
-    version: int
-    oom_kills: float
-    floors_bytes: list[float]
+class RunDays:
+    """The table of runs as lists, which are quicker than arrays for a few rows at a time."""
+
+    def __init__(self, table: Table) -> None:
+        self.since: list[int] = table["since"].tolist()
+        self.until: list[int] = table["until"].tolist()
+        self.oom_kills: list[float] = table["oom_kills"].tolist()
+        self.floors_bytes: list[list[float]] = table["floors_bytes"].tolist()
+        self.table = table
 
 
 class Run:
-    def __init__(self, days: list[RunDay]) -> None:
-        self._days = days
-        self.since, self.until = days[0].since, max(day.until for day in days)
-        self.seconds = self.until - self.since
-        self.version, self.killed = days[-1].version, days[-1].oom_kills > 0
-        self.floors = [floor for day in days for floor in day.floors_bytes if floor >= 0]
+    def __init__(self, days: RunDays, rows: list[int]) -> None:
+        self._days, self._rows = days, rows
+        self.since, self.until = days.since[rows[0]], days.until[rows[-1]]
+        self.seconds, self.killed = self.until - self.since, days.oom_kills[rows[-1]] > 0
+        # Most runs end much as they began, which is quick to see. An unmeasured end is left to the full test.
+        first, last = min(days.floors_bytes[rows[0]]), days.floors_bytes[rows[-1]][-1]
+        self.may_climb = rose(first, last) or math.isnan(first + last)
+
+    @property
+    def version(self) -> int:
+        return int(self._days.table["version"][self._rows[-1]])
+
+    @cached_property
+    def floors(self) -> list[float]:
+        return [floor for row in self._rows for floor in self._days.floors_bytes[row] if floor >= 0]
 
     @cached_property
     def _times(self) -> list[float]:
+        since, until = self._days.since, self._days.until
         return [
-            day.since + (day.until - day.since) * (quarter + 0.5) / FLOORS_PER_RUN
-            for day in self._days
-            for quarter, floor in enumerate(day.floors_bytes)
+            since[row] + (until[row] - since[row]) * (quarter + 0.5) / FLOORS_PER_RUN
+            for row in self._rows
+            for quarter, floor in enumerate(self._days.floors_bytes[row])
             if floor >= 0
         ]
 
     @cached_property
     def climb(self) -> float | None:
         """Bytes a second, if its floor rose through its whole life or through a last stretch of it."""
-        # Most runs end much as they began, which is quick to see.
-        if not self.floors or not rose(min(self.floors), self.floors[-1]):
+        if not self.may_climb or not self.floors:
             return None
         # In under two days, only the lack of any fall tells a rise from a part of the daily cycle.
         if self.seconds < 2 * DAY and any(rose(after, before) for before, after in pairwise(self.floors)):

@@ -43,7 +43,7 @@ class Throttling(NamedTuple):
 
 
 def find_throttling(steady: Steady) -> Throttling | None:
-    if not steady.record.slices["throttled_seconds"].any():
+    if not np.count_nonzero(steady.record.slices["throttled_seconds"]):
         return None
     # The latest day is judged by itself too, so that weeks of calm do not hide a cap that has begun to hurt.
     lately = steady.slices & (steady.days_ago <= 1)
@@ -74,6 +74,8 @@ def _throttling(steady: Steady, phase: Mask, in_steady_state: bool) -> Throttlin
 
 def find_idleness(record: Record) -> Finding | None:
     hours = record.hours
+    if hours["cpu_cores"][-1] >= IDLE_CORES and not hours["saw_start"][-1]:  # the usual case, and quick to see
+        return None
     cores = hours["cpu_cores"][(hours["until"] > record.last_seen - CYCLE_DAYS * DAY) & ~hours["saw_start"]]
     busiest = highest(cores)
     if busiest >= IDLE_CORES or not (cores >= 0).any():

@@ -1,10 +1,11 @@
 """A leak: a floor that keeps rising, in a running instance or in one instance after another."""
 
+from operator import attrgetter
 from statistics import median
 from typing import NamedTuple
 
 from capacity.sizing.advice import Finding
-from capacity.sizing.climb import Run, RunDay, rose
+from capacity.sizing.climb import Run, RunDays, rose
 from capacity.sizing.kills import find_kills
 from capacity.sizing.record import Record
 from capacity.sizing.steady import CYCLE_DAYS, RECENT_DAYS
@@ -39,6 +40,8 @@ class Leak(NamedTuple):
 
 def find_leak(record: Record) -> Leak | None:
     runs = _recent_runs(record)
+    if not any(run.may_climb for run in runs):
+        return None
     live = [run for run in runs if run.until > record.last_seen - HOUR]
     long = [run for run in runs if run.seconds >= (KILLED_RUN_SECONDS if run.killed else LONG_RUN_SECONDS)]
     leaking = _repeated(long, live) or _new(long, live) or _ramps(runs, live, record.last_seen)
@@ -54,17 +57,27 @@ def find_leak(record: Record) -> Leak | None:
 
 
 def _recent_runs(record: Record) -> list[Run]:
-    """In the order in which they were last seen."""
-    rows = record.runs.compress(record.runs["until"] > record.last_seen - RECENT_DAYS * DAY)
-    days_of: dict[int, list[RunDay]] = {}
-    days = map(RunDay, *(rows[name].tolist() for name in RunDay._fields))
-    for run, day in zip(rows["run"].tolist(), days, strict=True):
-        days_of.setdefault(run, []).append(day)
-    return sorted(map(Run, days_of.values()), key=lambda run: run.until)
+    """Those long enough to judge, in the order in which they were last seen."""
+    table, since = record.runs, record.last_seen - RECENT_DAYS * DAY
+    if record.hours["since"][0] < since:
+        table = table.compress(table["until"] > since)
+    rows_of: dict[int, list[int]] = {}
+    for row, run in enumerate(table["run"].tolist()):
+        rows_of.setdefault(run, []).append(row)
+    days = RunDays(table)
+    runs = [
+        Run(days, rows)
+        for rows in rows_of.values()
+        if days.until[rows[-1]] - days.since[rows[0]]
+        >= (KILLED_RAMP_SECONDS if days.oom_kills[rows[-1]] else RAMP_SECONDS)
+    ]
+    return sorted(runs, key=attrgetter("until"))
 
 
 def _repeated(long: list[Run], live: list[Run]) -> list[Run]:
     judged = long[-RUNS_JUDGED:]
+    if 2 * sum(run.may_climb for run in judged) < len(judged):
+        return []
     leaking = [run for run in judged if run.climb]
     if not leaking or 2 * len(leaking) < len(judged) or _cured(leaking, live):
         return []
@@ -95,14 +108,10 @@ def _beyond_cycle(run: Run, long: list[Run]) -> bool:
 
 
 def _ramps(runs: list[Run], live: list[Run], last_seen: int) -> list[Run]:
-    ended = [
-        run
-        for run in runs
-        if (run.seconds >= KILLED_RAMP_SECONDS if run.killed else run.seconds >= RAMP_SECONDS and run not in live)
-    ]
+    ended = [run for run in runs if run.killed or run not in live]
     # Two days of them, so that they cannot all lie on the rising side of the daily cycle.
     judged = max([run for run in ended if run.until > last_seen - 2 * DAY], ended[-RAMPS:], key=len)
-    if len(judged) < RAMPS:
+    if sum(run.may_climb for run in judged) < RAMPS:
         return []
     leaking = [run for run in judged if run.climb]
     if len(leaking) < max(RAMPS, MOSTLY * len(judged)) or _cured(leaking, live):

@@ -3,8 +3,6 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from capacity.sizing.evidence import MemoryEvidence
 from capacity.sizing.settling import PEAK_MARGIN, Need
 from capacity.units import GIB, MIB, format_bytes
@@ -50,12 +48,14 @@ def limit_need(evidence: MemoryEvidence, room: Room, room_factor: float) -> Need
 
 def _surprise(evidence: MemoryEvidence, room: Room) -> float:
     peaks, weights = evidence.daily_peaks_bytes, evidence.daily_weights
-    whole_days = np.log(np.maximum(peaks[1:-1], MIB))  # the first and last days are partial, and would miss their peak
+    # The first and last days are partial, and would miss their peak.
+    whole_days = [math.log(peak if peak > MIB else MIB) for peak in peaks.tolist()[1:-1]]
     # A leak makes daily peaks differ too, and so does a limit that is followed, but more room would only feed them.
     if evidence.leak or evidence.following or len(whole_days) < 2:
         return 0
-    deviations = whole_days - whole_days.sum() / len(whole_days)
-    erratic = min(1, math.sqrt(deviations @ deviations / len(whole_days)) / ERRATIC_SPREAD)
-    usual_gib = float(peaks @ weights / weights.sum()) / GIB
+    days = len(whole_days)
+    spread = math.dist(whole_days, [sum(whole_days) / days] * days) / math.sqrt(days)
+    erratic = min(1, spread / ERRATIC_SPREAD)
+    usual_gib = float(peaks.dot(weights)) / sum(weights.tolist()) / GIB
     surprise = room.surprise_gib * math.pow(usual_gib, room.surprise_growth) * GIB
     return erratic * min(surprise, room.surprise_peaks * evidence.steady_peak_bytes)

@@ -44,5 +44,5 @@ def reservation_need(evidence: MemoryEvidence, room_factor: float, node_bytes: i
 def _tail_share(evidence: MemoryEvidence, level_bytes: float, pinned_bytes: float, room_factor: float) -> float:
     tail = max(evidence.steady_peak_bytes - pinned_bytes - level_bytes, 0)
     weights = evidence.daily_weights
-    daily_tail = float(np.maximum(evidence.daily_peaks_bytes - level_bytes, 0) @ weights / weights.sum())
+    daily_tail = float(np.maximum(evidence.daily_peaks_bytes - level_bytes, 0).dot(weights)) / sum(weights.tolist())
     return min(tail, room_factor * min(daily_tail + RARE_TAIL_SHARE * tail, TAIL_GIB * math.sqrt(tail / GIB) * GIB))
