@@ -76,10 +76,10 @@ def _with_series(owner: str, tracks: dict[int, Tracks]) -> list[tuple[Series, Tr
 
 
 def _due_at(series: Series, samples: Samples) -> datetime:
-    """Each series is summarised at its own second of the hour, but at once if its advice may have to grow."""
+    """Each series is summarised at its own second of the hour, but at once if it is new or its advice may grow."""
     now = timezone.now()
     new_peak = (samples.column("memory_peak_bytes") > 1.05 * (series.recent_peak_bytes or 0)).any()
-    if series.last_sample_at is None or new_peak or (samples.column("oom_kills") > 0).any():
+    if now - series.created_at < timedelta(hours=1) or new_peak or (samples.column("oom_kills") > 0).any():
         return now
     seconds = int(now.timestamp())
     return datetime.fromtimestamp(seconds + (series.pk * 613 - seconds) % HOUR, UTC)

@@ -26,6 +26,7 @@ class Series(models.Model):
 
     workload = models.OneToOneField(Workload, models.CASCADE, null=True, related_name="series")
     node = models.OneToOneField(Node, models.CASCADE, null=True, related_name="series")
+    created_at = models.DateTimeField(default=timezone.now)
     # Whoever rewrites its days must find this as they read it.
     revision = models.BigIntegerField(default=0)
     last_sample_at = models.DateTimeField(null=True)  # the end of the latest sample that is summarised

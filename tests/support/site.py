@@ -7,6 +7,7 @@ with Site("--no-agent", env={"TRIMTAB_COMPACT_SECONDS": "2"}) as site:
 
 import os
 import re
+import secrets
 import signal
 import socket
 import subprocess
@@ -33,8 +34,11 @@ def wait_for(condition, seconds=60, explain=lambda: ""):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """Below the range that the kernel gives to outgoing connections, one of which could take it meanwhile."""
+    while True:
+        port = 20_000 + secrets.randbelow(12_000)
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
 
 
 def is_listening(port):

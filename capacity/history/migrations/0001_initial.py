@@ -37,6 +37,7 @@ class Migration(migrations.Migration):
             name="Series",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("revision", models.BigIntegerField(default=0)),
                 ("last_sample_at", models.DateTimeField(null=True)),
                 ("recent_peak_bytes", models.BigIntegerField(null=True)),

@@ -93,7 +93,7 @@ def test_compaction_waits_until_an_upload_is_old_enough(node):
     assert (Upload.objects.count(), Segment.objects.count()) == (0, 1)
 
 
-def test_a_new_peak_or_a_kill_is_summarised_at_once_and_the_rest_within_the_hour(node):
+def test_a_new_workload_a_new_peak_or_a_kill_is_summarised_at_once_and_the_rest_within_the_hour(node):
     task = node.start("api")
     node.send(task, minutes(ago(600), 1))
     summarise_everything()
@@ -103,6 +103,8 @@ def test_a_new_peak_or_a_kill_is_summarised_at_once_and_the_rest_within_the_hour
         compaction.compact_round()
         return (Segment.objects.latest("id").due_at - timezone.now()).total_seconds()
 
+    assert wait_after(minutes(ago(560), 1, memory=50 * MIB)) < 0
+    Series.objects.update(created_at=timezone.now() - timedelta(hours=2))
     assert wait_after(minutes(ago(500), 1, memory=200 * MIB)) < 0
     assert wait_after(minutes(ago(400), 1, oom_kills=1)) < 0
     assert -2 < wait_after(minutes(ago(300), 1)) < HOUR
