@@ -11,8 +11,7 @@ from django.utils import timezone
 from capacity.fleet.models import Kind, Node, Workload
 from capacity.history.models import Summary
 from capacity.history.reading import unsummarised_samples
-from capacity.recommendations.models import WorkloadSettings
-from capacity.sizing.advice import Context, PolicyName
+from capacity.sizing.advice import Context, PolicyName, Tuning
 from capacity.sizing.digest import Digest, digest_days
 
 
@@ -28,7 +27,7 @@ def context_of(workload: Workload, node_memory: Mapping[int, int], now: datetime
         node_memory_bytes=node_memory.get(workload.environment_id),
         ask=None if workload.kind == Kind.IMPORTED else workload.ask,
         policy=cast(PolicyName, workload.environment.policy),
-        tuning=WorkloadSettings.of(workload).tuning,
+        tuning=workload.settings.tuning if hasattr(workload, "settings") else Tuning(),
         is_running=workload.instance_count > 0,
     )
 

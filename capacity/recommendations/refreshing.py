@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from capacity.fleet.models import Kind, Workload
 from capacity.recommendations.advising import context_of, digest_blobs
-from capacity.recommendations.models import Recommendation, Verdict, WorkloadSettings
+from capacity.recommendations.models import Recommendation, Verdict
 from capacity.sizing.advice import Advice, Use
 from capacity.sizing.advise import advise
 from capacity.sizing.digest import Digest
@@ -74,10 +74,10 @@ def verdict_of(advice: Advice) -> Verdict:
 
 
 def _recommendation(workload: Workload, advice: Advice, now: datetime) -> Recommendation:
-    settings, verdict = WorkloadSettings.of(workload), verdict_of(advice)
-    if settings.excluded:
+    settings, verdict = getattr(workload, "settings", None), verdict_of(advice)
+    if settings and settings.excluded:
         verdict = Verdict.EXCLUDED
-    elif settings.is_snoozed and verdict != Verdict.UNDER:
+    elif settings and settings.is_snoozed and verdict != Verdict.UNDER:
         verdict = Verdict.SNOOZED
     return Recommendation(
         workload_id=workload.pk,
@@ -89,7 +89,7 @@ def _recommendation(workload: Workload, advice: Advice, now: datetime) -> Recomm
         memory_peak_bytes=advice.use.memory_peak_bytes,
         startup=advice.startup and vars(advice.startup),
         findings={finding.code: finding.message for finding in advice.findings},
-        **({} if settings.excluded else {name: getattr(advice, name) for name in ADVISED}),
+        **({} if verdict == Verdict.EXCLUDED else {name: getattr(advice, name) for name in ADVISED}),
     )
 
 

@@ -76,7 +76,7 @@ def _stops(evidence: MemoryEvidence, limit: Need, asked_limit: int | None, node_
         stops.append(Number(followed, "Its use follows its limit, so it is not raised again."))
     if evidence.leak and evidence.kills and evidence.kills.outgrown_bytes:
         outgrown = max(evidence.kills.outgrown_bytes, asked)
-        stops.append(Number(outgrown, "It has leaked through one limit after another, so it is not raised again."))
+        stops.append(Number(outgrown, "It has kept rising through one limit after another, so it is not raised again."))
     return stops
 
 

@@ -50,7 +50,7 @@ class ChangeDetailSerializer(ChangeSerializer):
 
     def to_representation(self, change: Change) -> dict[str, Any]:
         pending = change.state == State.PENDING
-        vars(change)["current_concerns"] = checks.concerns(change.workload, change.memory_max_bytes) if pending else []
+        vars(change)["current_concerns"] = checks.concerns_of(change) if pending else []
         return super().to_representation(change)
 
 

@@ -58,12 +58,16 @@ def concerns(workload: Workload, limit_bytes: int) -> list[Concern]:
     return found
 
 
-def obstacles(change: Change) -> list[Concern]:
+def concerns_of(change: Change) -> list[Concern]:
+    return concerns(change.workload, change.memory_max_bytes)
+
+
+def obstacles(change: Change, found: Iterable[Concern]) -> list[Concern]:
     """An override answers the risk that its author saw, and no greater one."""
     answered_bytes = -1 if change.overridden_bytes is None else change.overridden_bytes * PEAK_MARGIN
     return [
         concern
-        for concern in concerns(change.workload, change.memory_max_bytes)
+        for concern in found
         if concern.blocks and not (concern.overridable and concern.needed_bytes <= answered_bytes)
     ]
 

@@ -57,12 +57,12 @@ def request_change(user: User, workload: Workload, memory_max_bytes: int, note: 
     return change
 
 
-def why_cannot_approve(user: User, change: Change) -> str | None:
+def why_cannot_approve(user: User, change: Change, concerns: list[checks.Concern]) -> str | None:
     if change.author == user and not Site.get().single_operator:
         return (
             "You wrote these numbers, so another person must approve them. An admin can turn on single-operator mode."
         )
-    if bars := [concern.message for concern in checks.obstacles(change) if concern.bars_approval]:
+    if bars := [concern.message for concern in checks.obstacles(change, concerns) if concern.bars_approval]:
         return f"This cannot be approved without a written override, so reject it and ask again with one. {bars[0]}"
     return None
 
@@ -70,7 +70,7 @@ def why_cannot_approve(user: User, change: Change) -> str | None:
 def approve(user: User, change: Change) -> None:
     lapse(change)
     _check_pending(change)
-    if reason := why_cannot_approve(user, change):
+    if reason := why_cannot_approve(user, change, checks.concerns_of(change)):
         raise NotAllowedError(reason)
     _decide(change, State.APPROVED, user, self_approved=change.author == user)
     run_soon(ADVANCE_TASK)

@@ -47,7 +47,9 @@ def store(count, trace):
     chart = bytes(1500)  # never read, but it spreads the rows over pages as a real one does
     with transaction.atomic():
         for number, days in zip(range(count), cycle(fortnights)):
-            workload = Workload.objects.create(environment=environment, name=number, memory_limit_bytes=2**32)
+            workload = Workload.objects.create(
+                environment=environment, name=number, instance_count=1, memory_limit_bytes=2**32
+            )
             series = Series.objects.create(workload=workload)
             Summary.objects.bulk_create(
                 Summary(series=series, day=day, sealed=False, digest=digest, chart=chart) for day, digest in days

@@ -65,9 +65,12 @@ def reject(request: HttpRequest, pk: int) -> HttpResponse:
 
 def _decision(user: User, change: Change) -> dict[str, object]:
     lacks_role = f"Approving needs the {Role.APPROVER} role, and yours is {user.role}."
+    concerns = checks.concerns_of(change)
     return {
-        "concerns": checks.concerns(change.workload, change.memory_max_bytes),
-        "cannot_approve": workflow.why_cannot_approve(user, change) if user.can(Role.APPROVER) else lacks_role,
+        "concerns": concerns,
+        "cannot_approve": workflow.why_cannot_approve(user, change, concerns)
+        if user.can(Role.APPROVER)
+        else lacks_role,
         "rejection_form": RejectionForm(),
         "expires_at": change.created_at + workflow.EXPIRES_AFTER,
     }

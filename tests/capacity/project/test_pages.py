@@ -56,7 +56,9 @@ def test_hostile_names_stay_text(signed_in, grow):
 def test_no_page_holds_inline_script(signed_in, grow):
     client = signed_in("admin")
     for path in [*grow("one")[1], "/api/docs/", "/settings/people/", "/sign-in/"]:
-        assert not re.search(r"<script(?![^>]* src=)|<[^>]* on\w+=", client.get(path).text), path
+        assert not re.search(
+            r"<script(?![^>]* (?:src=|type=.application/json.))|<[^>]* on\w+=", client.get(path).text
+        ), path
 
 
 def test_query_counts_do_not_grow_with_the_fleet(signed_in, grow):
