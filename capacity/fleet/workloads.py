@@ -3,11 +3,14 @@
 from collections.abc import Mapping
 
 from capacity.errors import UserError
-from capacity.fleet.models import DEFAULT_ENVIRONMENT, Environment, Kind, Workload
+from capacity.fleet.models import Environment, Kind, Workload
+
+# Not the default one: its nodes, such as the server's own machine, say nothing of where an import runs.
+UNPLACED_ENVIRONMENT = "imported"
 
 
-def environment_named(name: str | None) -> Environment:
-    return Environment.objects.get_or_create(name=name or DEFAULT_ENVIRONMENT)[0]
+def environment_named(name: str) -> Environment:
+    return Environment.objects.get_or_create(name=name)[0]
 
 
 def workloads_named(environment_id: int, kinds: Mapping[str, str]) -> dict[str, Workload]:
@@ -38,5 +41,5 @@ def workload_for_import(name: str, environment: str | None) -> Workload:
     if namesakes:
         return namesakes[0]
     return Workload.objects.create(
-        environment=environment_named(None), name=name, kind=Kind.IMPORTED, environment_assumed=True
+        environment=environment_named(UNPLACED_ENVIRONMENT), name=name, kind=Kind.IMPORTED, environment_assumed=True
     )

@@ -40,9 +40,9 @@ def recent_chart(owner: Workload | Node, seconds: int) -> Chart:
     return chart_between(owner, now - seconds, now)
 
 
-def chart_between(owner: Workload | Node, start: int, end: int) -> Chart:
+def chart_between(owner: Workload | Node, start: int, end: int, beyond_seconds: int = 0) -> Chart:
     step = step_for(end - start)
-    use = use_between(owner, start, end, step)
+    use = use_between(owner, start - beyond_seconds, end + beyond_seconds, step)
     reach = np.maximum(use.column("span_seconds"), step).astype(np.int64)
     # Half an interval's slack lets clocks jitter, while one missing sample is a gap.
     after_gap = np.flatnonzero(np.diff(use.time) > 1.5 * reach[:-1] + np.where(reach[:-1] > step, step, 0)) + 1

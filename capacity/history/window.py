@@ -10,10 +10,9 @@ from capacity.fleet.models import GONE_AFTER, Node, Workload
 from capacity.history.chart import Chart, chart_between
 from capacity.history.freshness import newest_data_at
 from capacity.history.reading import step_for
-from capacity.units import DAY, MINUTE
+from capacity.units import DAY, HOUR, MINUTE
 
 SHORTEST_FIT, LONGEST_FIT = 2 * MINUTE, 7 * DAY
-EDGE_SECONDS = 10 * MINUTE
 
 
 def end_of_history(owner: Workload | Node) -> int | None:
@@ -32,7 +31,7 @@ def latest_chart(owner: Workload | Node, seconds: int | None, end: int | None) -
 
 def chart_to_the_edges(owner: Workload | Node, start: int, end: int) -> Chart:
     """With the nearest point beyond each edge, without which a line would stop short as if at a gap."""
-    chart = chart_between(owner, start - EDGE_SECONDS, end + EDGE_SECONDS)
+    chart = chart_between(owner, start, end, beyond_seconds=HOUR)
     kept = slice(max(bisect_right(chart.time, start) - 1, 0), bisect_left(chart.time, end) + 1)
     times = chart.time[kept]
     return Chart(

@@ -130,7 +130,10 @@ def _reservation(level: Level, throttling: Throttling | None, target_ratio: floa
 
 def _cap(steady: Steady, starts: Starts, throttling: Throttling | None) -> Need:
     peak = max(steady.record.cpu_peak_cores(), last_start_peak(steady.record, starts, "cpu_peak_cores"))
-    amount, reason = CAP_MARGIN * peak, f"Its highest burst, starts included, was {CORES.describe(peak)}."
+    amount, reason = (
+        CAP_MARGIN * peak,
+        f"Its highest burst, starts included, was {CORES.describe(peak)}, and a cap adds {CAP_MARGIN - 1:.0%}.",
+    )
     if throttling and THROTTLED_CAP_FACTOR * throttling.cap_cores > amount:
         amount = THROTTLED_CAP_FACTOR * throttling.cap_cores
         reason = f"It was throttled at {CORES.describe(throttling.cap_cores)}, so it gets half as much again."

@@ -116,3 +116,10 @@ def test_a_wrong_import_is_mended_by_replacing_or_forgetting(tmp_path, signed_in
     signed_in("admin").post(f"/workloads/{Workload.objects.get().pk}/forget/")
     assert (Summary.objects.count(), Recommendation.objects.count()) == (0, 0)
     assert AuditEvent.objects.filter(action="history.forgotten").count() == 2
+
+
+def test_an_import_is_not_measured_against_nodes_that_do_not_run_it(usage_file, make_node):
+    make_node("the-server", memory_bytes=64 * MIB).report()
+    main(["import", usage_file(ago(0))])
+    advice = Recommendation.objects.get()
+    assert (advice.workload.environment.name, "too_big_for_node" in advice.findings) == ("imported", False)
