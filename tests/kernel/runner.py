@@ -27,7 +27,8 @@ def assert_passed(module, version, name):
 def _output_of(module, version):
     tests = [f"{module.__file__}::{name}" for name in scenarios(module, version)]
     options = ["-rA", "--tb=short", "--show-capture=no", "--noconftest", "-c/dev/null", "-pno:cacheprovider"]
-    pytest_inside = ["env", "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1", sys.executable, "-m", "pytest", *options, *tests]
+    environment = ["env", "PYTEST_ADDOPTS=", "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1"]
+    pytest_inside = [*environment, sys.executable, "-m", "pytest", *options, *tests]
     for _ in range(2):
         command = [*LABS[version](), *pytest_inside]
         result = subprocess.run(command, cwd=Path(__file__).parents[2], capture_output=True, text=True)
