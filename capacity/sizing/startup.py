@@ -108,7 +108,11 @@ def _is_usual(grid: StartGrid, spiking: Mask, followed: Mask) -> bool:
     votes = spiking[judged].tolist()
     versions = grid.version[judged].tolist()
     newest = [vote for vote, version in zip(votes, versions, strict=True) if version == versions[0]]
-    return any(sum(some) >= SPIKING_SHARE * len(some) for some in (votes, votes[:LATEST_STARTS], newest))
+    # One spike in three is a fluke, such as a start just before the load falls.
+    return any(
+        sum(some) >= max(SPIKING_SHARE * len(some), min(2, len(some) / 2))
+        for some in (votes, votes[:LATEST_STARTS], newest)
+    )
 
 
 def _learned(grid: StartGrid, spike_bands: Ints) -> tuple[Startup, int]:

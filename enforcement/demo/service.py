@@ -45,8 +45,8 @@ class Service:
     def use(self, replica: int, time: Ints, age: Ints, seconds: Ints, random: np.random.Generator) -> dict[str, Floats]:
         """The measured columns of samples at those times, with the instance that old."""
         hour_angle = 2 * np.pi * (time % DAY - 14 * HOUR) / DAY
-        weekend = (time // DAY - SATURDAY) % 7 < 2
-        load = (1 + self.daily_swing * np.cos(hour_angle)) * np.where(weekend, self.weekend_share, 1)
+        weekday = np.interp((time / DAY - SATURDAY) % 7, [0, 0.3, 2, 2.3, 7], [1, 0, 0, 1, 1])
+        load = (1 + self.daily_swing * np.cos(hour_angle)) * (self.weekend_share + (1 - self.weekend_share) * weekday)
         size = self.leader_factor if replica == 0 else 1
         # A warm-up climbs for its first fifth, holds, and then lets go.
         warming = (age < self.warm_up_seconds) * np.minimum(1, 0.4 + 3 * age / max(self.warm_up_seconds, 1))
@@ -60,7 +60,7 @@ class Service:
         peak = np.minimum(memory * (1.01 + random.exponential(0.012, len(time))), limit)
         mean = np.minimum(memory, peak)
         throttled = np.maximum(0, 1 - cap / wanted_cores)
-        killed = (age + seconds >= self.every_seconds) & (peak >= limit)
+        killed = (age + seconds >= self.every_seconds) & (peak >= limit) & (self.leak_bytes_per_second > 0)
         return {
             "cpu_cores": np.minimum(wanted_cores, cap),
             "cpu_peak_cores": np.minimum(wanted_cores * random.uniform(1.2, 1.6, len(time)), cap),

@@ -254,3 +254,10 @@ def test_neither_short_breaks_nor_one_long_outage_make_a_service_a_job():
     fleet, shape = Fleet(), starting(7, 2, 0.1)
     before = fleet.run(30 * DAY, 28 * DAY, cpu=shape)
     assert advice_for(before, fleet.runs(HOUR, HOUR - 2, days=8, cpu=shape)).cpu_cores == 0.1
+
+
+@pytest.mark.parametrize(("spiking", "learned"), [(1, False), (2, True)])
+def test_one_spike_in_three_starts_is_a_fluke(spiking, learned):
+    fleet = Fleet()
+    runs = [fleet.run(2 * DAY, cpu=starting(3, 2 if number < spiking else 0.2, 0.2)) for number in range(3)]
+    assert (advice_for(*runs).startup is not None) == learned
