@@ -44,7 +44,11 @@ def digest_blobs(workload_ids: Sequence[int]) -> dict[int, list[bytes | memoryvi
     return blobs
 
 
+def stored_digests(workload: Workload) -> list[Digest]:
+    return [Digest.from_bytes(blob) for blob in digest_blobs([workload.pk])[workload.pk]]
+
+
 def present_digests(workload: Workload) -> list[Digest]:
     """Up to the last upload, which stored advice may not have seen yet."""
     latest = digest_days(unsummarised_samples(workload)).values()  # first, since samples move from here to there
-    return [*map(Digest.from_bytes, digest_blobs([workload.pk])[workload.pk]), *latest]
+    return [*stored_digests(workload), *latest]

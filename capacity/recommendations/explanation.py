@@ -3,10 +3,9 @@
 from dataclasses import dataclass, replace
 
 from capacity.fleet.models import Workload
-from capacity.recommendations.advising import digest_blobs, present_context
+from capacity.recommendations.advising import present_context, stored_digests
 from capacity.recommendations.models import WorkloadSettings
 from capacity.sizing.advise import advise
-from capacity.sizing.digest import Digest
 from capacity.sizing.overlay import StartCurve, start_curves
 from capacity.sizing.replay import Replay, replay
 from capacity.usage.output.hcl import resources_block
@@ -22,8 +21,8 @@ class Explanation:
 
 
 def explain(workload: Workload) -> Explanation:
-    digests = [Digest.from_bytes(blob) for blob in digest_blobs([workload.pk])[workload.pk]]
-    starts = start_curves(digests) if digests else []
+    digests = stored_digests(workload)
+    starts = start_curves(digests)
     if not digests or WorkloadSettings.of(workload).excluded:
         return Explanation(starts)
     context = present_context(workload)

@@ -61,7 +61,7 @@ def verdict_of(advice: Advice) -> Verdict:
         (ask.cpu_cores, advice.cpu_cores),
         (ask.cpu_limit_cores, advice.cpu_limit_cores),
         (ask.memory_bytes, advice.memory_bytes),
-        (ask.memory_limit_bytes, advice.memory_max_bytes or advice.memory_bytes),
+        (ask.memory_limit_bytes, advice.hard_limit_bytes),
     ]
     differences = [advised - asked for asked, advised in pairs if asked is not None and advised is not None]
     if any(difference > 0 for difference in differences):

@@ -88,3 +88,7 @@ class Advice:
     unseen_start_bytes: int = 0  # the lifetime peak, where that is all there is to go by
     findings: list[Finding] = field(default_factory=list)
     reasons: dict[str, str] = field(default_factory=dict)  # plain words, by the name of the number
+
+    @property
+    def hard_limit_bytes(self) -> int | None:
+        return self.memory_max_bytes or self.memory_bytes

@@ -45,7 +45,7 @@ def replay(digests: Sequence[Digest], context: Context) -> Replay | None:
         [digest for digest in digests if digest.day < cut_day],
         replace(context, now=cut_day * DAY, ask=None, is_running=True),
     )
-    record, limit_bytes = Record(since), then.memory_max_bytes or then.memory_bytes
+    record, limit_bytes = Record(since), then.hard_limit_bytes
     kills = find_kills(record)
     cpu_ratio = _share_above(record, Histogram.CPU, then.cpu_cores)
     memory_ratio = _share_above(record, Histogram.MEMORY, then.memory_bytes)

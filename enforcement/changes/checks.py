@@ -26,6 +26,10 @@ class Concern:
     needed_bytes: int = 0  # what the limit fails to cover
 
 
+# They come within a minute, and tell whether its start was seen.
+UNMEASURED = Concern("Nothing has been measured yet. The rollout waits for its first samples.")
+
+
 def why_unchangeable(workload: Workload) -> str | None:
     if workload.kind == Kind.IMPORTED:
         return f"No agent has seen {workload}: its history was imported."
@@ -72,12 +76,6 @@ def obstacles(change: Change, found: Iterable[Concern]) -> list[Concern]:
     ]
 
 
-def awaits_first_samples(change: Change) -> bool:
-    """They come within a minute, and tell whether its start was seen."""
-    shrinks = lowers_any(current_limits(change.workload), change.memory_max_bytes)
-    return shrinks and not present_digests(change.workload)
-
-
 def _node_concerns(instances: list[Instance], limit_bytes: int) -> list[Concern]:
     nodes = sorted({instance.node for instance in instances}, key=str)
     faults = {
@@ -95,7 +93,7 @@ def _node_concerns(instances: list[Instance], limit_bytes: int) -> list[Concern]
 def _shrink_concerns(workload: Workload, instances: list[Instance], limit_bytes: int) -> list[Concern]:
     digests, context = present_digests(workload), present_context(workload)
     advice = advise(digests, context)
-    advised = advice.memory_max_bytes or advice.memory_bytes
+    advised = advice.hard_limit_bytes
     held = max(instance.memory_used_bytes or 0 for instance in instances)
     needed, what = max([(held, "the {} that it holds now"), *_needs_on_record(workload, context, advice)])
     lifetime_peak = advice.unseen_start_bytes  # it includes page cache, so it gets no margin
@@ -110,7 +108,7 @@ def _shrink_concerns(workload: Workload, instances: list[Instance], limit_bytes:
     elif advised and limit_bytes < advised:
         found.append(Concern(f"{limit} is below the advised {format_bytes(advised)}."))
     if not digests:
-        found.append(Concern("Nothing has been measured yet. The rollout waits for its first samples."))
+        found.append(UNMEASURED)
     return [*found, *_ignorance(advice, is_advised_or_less=limit_bytes <= (advised or 0))]
 
 

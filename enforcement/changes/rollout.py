@@ -9,7 +9,7 @@ from django.utils import timezone
 from capacity.accounts import audit
 from capacity.fleet.models import Instance
 from capacity.units import format_bytes
-from enforcement.changes.checks import awaits_first_samples, concerns_of, obstacles
+from enforcement.changes.checks import UNMEASURED, concerns_of, obstacles
 from enforcement.changes.models import Change, State, Step, StepState
 from enforcement.changes.transitions import move
 from enforcement.changes.workflow import lapse, why_stale
@@ -52,9 +52,9 @@ def _order_next(change: Change, steps: Sequence[Step]) -> None:
         _stop(change, steps, ["New instances keep starting with another limit."])
     elif reason := why_stale(change, [each.memory_limit_bytes for each in remaining]):
         _stop(change, steps, [reason])
-    elif found := obstacles(change, concerns_of(change)):
+    elif found := obstacles(change, concerns := concerns_of(change)):
         _stop(change, steps, [concern.message for concern in found])
-    elif awaits_first_samples(change):
+    elif UNMEASURED in concerns:
         if change.decided_at and timezone.now() - change.decided_at > ANSWER_WITHIN:
             _stop(change, steps, ["No samples of it have arrived, so nothing is known of what it needs."])
     else:
