@@ -26,6 +26,10 @@ MAX_REPORT_BYTES = 16 * 2**20  # before compression
 # A batch with a sample further ahead of the server's clock than this is refused.
 MAX_SECONDS_AHEAD = 600
 
+# Of orders, holds and undos. A node is sent none in a format that its agent does not name.
+ORDER_FORMAT = 2
+LIFTED = 0  # in `Values`: no limit, or no protection
+
 Kind = Literal["cgroup", "systemd", "container", "process"]
 
 
@@ -58,6 +62,14 @@ class Limits:
 
 
 @dataclass(frozen=True)
+class NomadTask:
+    """All that a node can tell without reading a task's environment. The server knows the job and the group."""
+
+    allocation: str
+    name: str
+
+
+@dataclass(frozen=True)
 class Task:
     """One instance. Its `key` outlasts a restart of the agent and is never used for another run."""
 
@@ -67,6 +79,7 @@ class Task:
     started_at: int | None = None
     version: str | None = None
     limits: Limits = Limits()
+    nomad: NomadTask | None = None  # then `workload` is "TASK-ALLOCATION", as Nomad names a container
 
 
 @dataclass
@@ -99,13 +112,29 @@ class Running:
 
 @dataclass
 class Outcome:
-    """What came of an order. `refused` left the limit as it was; after `failed`, see what was read back."""
+    """What came of an order or an undo. `refused` left all as it was; after `failed`, see what was read back."""
 
     order: int
     result: Literal["applied", "refused", "failed"]
     reason: str = ""
-    memory_limit_before_bytes: int | None = None
-    memory_limit_bytes: int | None = None  # read back from the kernel
+    before: Limits | None = None
+    after: Limits | None = None  # read back from the kernel
+
+
+@dataclass(frozen=True)
+class Event:
+    """What an agent did or saw by itself about a change. Sending it again, under the same `key`, changes nothing.
+
+    undone, undo_failed   it saw harm, and took the change back on this node or could not
+    reapplied             it put a hold's values back after another writer
+    fight                 another writer kept changing them, so it has stopped
+    declined              it left a new instance alone, such as one of another version or with a new ask
+    """
+
+    key: str
+    change: int
+    kind: Literal["undone", "undo_failed", "reapplied", "fight", "declined"]
+    reason: str = ""
 
 
 @dataclass
@@ -124,6 +153,8 @@ class Status:
     dropped_batches: int = 0  # lost to a full or broken spool, ever
     # Sent until a report that carried them is answered, and again whenever their order is.
     outcomes: list[Outcome] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)  # kept on disk until a report that carried them is answered
+    order_format: int = 1
 
 
 @dataclass
@@ -133,12 +164,77 @@ class Report:
 
 
 @dataclass(frozen=True)
+class Values:
+    """What to write: typed numbers, never a path or a command. `None` leaves a value alone."""
+
+    memory_max_bytes: int | None = None
+    memory_protected_bytes: int | None = None
+    cpu_weight: int | None = None  # as in `Limits`
+    cpu_limit_cores: float | None = None
+
+
+@dataclass(frozen=True)
+class Boost:
+    """For an instance's first seconds. It only ever raises a value, and never touches the memory limit."""
+
+    seconds: int
+    values: Values
+
+
+@dataclass(frozen=True)
+class Vitals:
+    """How a workload fared over a stretch of time. `enforcement.agent.harm` measures and compares them."""
+
+    seconds: int = 0
+    oom_kills: int = 0
+    restarts: int = 0
+    cpu_throttled_ratio: float | None = None
+    cpu_pressure_ratio: float | None = None
+    memory_pressure_ratio: float | None = None
+
+
+@dataclass(frozen=True)
+class Watch:
+    """The agent undoes the change by itself if, until then, the workload fares worse than before."""
+
+    until: int
+    before: Vitals = Vitals()
+    startup_seconds: int = 0  # throttling and pressure count from this age on
+
+
+@dataclass(frozen=True)
 class Order:
-    """Typed values for one instance, never a path or a command. It is repeated until its outcome arrives."""
+    """A change on one instance. It is repeated until its outcome arrives."""
 
     id: int
     task_key: str
-    memory_max_bytes: int
+    values: Values
+    change: int = 0  # never used for another change, by any server
+    watch: Watch | None = None
+
+
+@dataclass(frozen=True)
+class Hold:
+    """Values that a workload keeps through restarts and other writers, for as long as replies name them.
+
+    A new instance gets them only if it runs one of `versions`, and starts with values that the change wrote or replaced.
+    """
+
+    change: int
+    workload: str  # as the agent names it
+    values: Values
+    replaced: tuple[Values, ...] = ()  # with LIFTED where there was no limit
+    versions: tuple[str | None, ...] = (None,)
+    boost: Boost | None = None
+    watch: Watch | None = None
+
+
+@dataclass(frozen=True)
+class Undo:
+    """Put back all that this node wrote for a change, also where its task is not running. Repeated like an order."""
+
+    id: int
+    change: int
 
 
 @dataclass
@@ -155,6 +251,8 @@ class Reply:
     report_seconds: int = REPORT_SECONDS
     orders: list[Order] = field(default_factory=list)
     refusals: list[Refusal] = field(default_factory=list)
+    holds: list[Hold] = field(default_factory=list)  # all of this node's
+    undos: list[Undo] = field(default_factory=list)
 
 
 @dataclass

@@ -12,7 +12,8 @@ from django.db.models.functions import Cast
 from django.utils import timezone
 
 from capacity.fleet.asks import asks_of
-from capacity.fleet.models import DEFAULT_ENVIRONMENT, Instance, Node, Workload
+from capacity.fleet.models import EnvironmentRule, Instance, Node, Workload
+from capacity.fleet.placing import NodeFacts, environment_for
 from capacity.fleet.workloads import environment_named, workloads_named
 from capacity.protocol import Limits, Running, Status
 
@@ -25,6 +26,7 @@ COPIED_FIELDS = [
     "cgroup_version",
     "enforcing",
     "agent_version",
+    "order_format",
     "labels",
     "dropped_batches",
 ]
@@ -32,7 +34,7 @@ COPIED_FIELDS = [
 
 def apply_status(node: Node, status: Status) -> None:
     """Call it in a transaction."""
-    environment = status.labels.get("environment") or DEFAULT_ENVIRONMENT
+    environment = environment_for(NodeFacts(status.labels), EnvironmentRule.objects.select_related("environment"))
     running = {each.task.key: each for each in status.running}
     # A new instance has no CPU rate at first, and its workload waits for one.
     inventory = [(running[key].task, running[key].cpu_cores is None) for key in sorted(running)]
@@ -62,7 +64,7 @@ def _replace_instances(node: Node, environment_id: int, running: list[Running]) 
         [_instance(node, workloads[each.task.workload], each) for each in running],
         update_conflicts=True,
         unique_fields=["node", "key"],
-        update_fields=["workload", "version", "started_at", "ended_at", *LIMIT_FIELDS],
+        update_fields=["workload", "label", "version", "started_at", "ended_at", *LIMIT_FIELDS],
     )
     _recount(before | {workload.pk for workload in workloads.values()})
     for each in running:
@@ -93,6 +95,7 @@ def _instance(node: Node, workload: Workload, running: Running) -> Instance:
         node=node,
         workload=workload,
         key=task.key,
+        label=task.workload,
         version=task.version or "",
         started_at=None if task.started_at is None else datetime.fromtimestamp(task.started_at, UTC),
         **asdict(task.limits) | {"cpuset": task.limits.cpuset or ""},

@@ -35,6 +35,23 @@ class Environment(models.Model):
         return self.name
 
 
+class EnvironmentRule(models.Model):
+    """The first rule whose conditions all hold places a node. Each is a glob, and an empty one always holds."""
+
+    environment = models.ForeignKey(Environment, models.CASCADE, related_name="rules")
+    position = models.PositiveIntegerField()
+    pool = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
+    node_class = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
+    datacenter = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
+    label = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)  # KEY=GLOB, of the agent's or of Nomad's meta
+
+    class Meta:
+        ordering = ["position", "id"]
+
+    def __str__(self) -> str:
+        return f"rule for {self.environment}"
+
+
 class NodeQuerySet(models.QuerySet["Node"]):
     def present(self) -> "NodeQuerySet":
         return self.filter(reported_at__gt=timezone.now() - GONE_AFTER, credential_hash__isnull=False)
@@ -55,6 +72,7 @@ class Node(models.Model):
     cgroup_version = models.PositiveSmallIntegerField(null=True)
     enforcing = models.BooleanField(default=False)
     agent_version = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
+    order_format = models.PositiveSmallIntegerField(default=1)
     labels = models.JSONField(default=dict)
 
     dropped_batches = models.BigIntegerField(default=0)
@@ -83,6 +101,7 @@ class Kind(models.TextChoices):
     SYSTEMD = "systemd", "systemd service"
     CONTAINER = "container", "container"
     PROCESS = "process", "process group"
+    NOMAD = "nomad", "Nomad task"
     IMPORTED = "imported", "imported"
 
 
@@ -133,6 +152,7 @@ class Instance(models.Model):
     workload = models.ForeignKey(Workload, models.CASCADE, related_name="instances")
     node = models.ForeignKey(Node, models.CASCADE, related_name="instances")
     key = models.CharField(max_length=MAX_NAME_LENGTH)
+    label = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)  # its agent's name for the workload
     version = models.CharField(max_length=MAX_NAME_LENGTH, blank=True)
     started_at = models.DateTimeField(null=True)
     ended_at = models.DateTimeField(null=True, db_index=True)

@@ -1,7 +1,7 @@
 """Bounds on what a node says, beyond its types."""
 
 from capacity.errors import UserError
-from capacity.protocol import MAX_NAME_LENGTH, Status, Task
+from capacity.protocol import MAX_NAME_LENGTH, Limits, Status, Task
 from capacity.sizing.samples import MAX_BYTES, MAX_CORES
 
 MAX_TIME = 2**33
@@ -29,11 +29,18 @@ def check_task(task: Task) -> None:
     if task.version:
         check_name("a version", task.version)
     check_amount("started_at", task.started_at, MAX_TIME)
-    check_amount("cpu_limit_cores", task.limits.cpu_limit_cores, MAX_CORES)
-    check_amount("cpu_weight", task.limits.cpu_weight, 10_000)
-    check_amount("memory_limit_bytes", task.limits.memory_limit_bytes, MAX_BYTES)
-    check_amount("memory_protected_bytes", task.limits.memory_protected_bytes, MAX_BYTES)
-    check_text("a cpuset", task.limits.cpuset)
+    check_limits(task.limits)
+    if task.nomad:
+        check_name("an allocation's id", task.nomad.allocation)
+        check_name("a Nomad task's name", task.nomad.name)
+
+
+def check_limits(limits: Limits) -> None:
+    check_amount("cpu_limit_cores", limits.cpu_limit_cores, MAX_CORES)
+    check_amount("cpu_weight", limits.cpu_weight, 10_000)
+    check_amount("memory_limit_bytes", limits.memory_limit_bytes, MAX_BYTES)
+    check_amount("memory_protected_bytes", limits.memory_protected_bytes, MAX_BYTES)
+    check_text("a cpuset", limits.cpuset)
 
 
 def check_status(status: Status) -> None:
@@ -42,6 +49,7 @@ def check_status(status: Status) -> None:
     for size in (status.memory_bytes, status.memory_used_bytes, *(each.memory_bytes for each in status.running)):
         check_amount("a number of bytes", size, MAX_BYTES)
     check_amount("dropped_batches", status.dropped_batches, 2**62)
+    check_amount("order_format", status.order_format, 1000)
     check_name("agent_version", status.agent_version or "unknown")
     for label, value in status.labels.items():
         check_name("a label", label)
@@ -51,5 +59,9 @@ def check_status(status: Status) -> None:
     for outcome in status.outcomes:
         check_amount("an order's id", outcome.order, 2**62)
         check_text("a reason", outcome.reason)
-        check_amount("memory_limit_before_bytes", outcome.memory_limit_before_bytes, MAX_BYTES)
-        check_amount("memory_limit_bytes", outcome.memory_limit_bytes, MAX_BYTES)
+        for limits in filter(None, (outcome.before, outcome.after)):
+            check_limits(limits)
+    for event in status.events:
+        check_name("an event's key", event.key)
+        check_amount("a change's key", event.change, 2**62)
+        check_text("a reason", event.reason)

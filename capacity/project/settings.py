@@ -84,6 +84,8 @@ INSTALLED_APPS = [
     "drf_spectacular_sidecar",
     "capacity.accounts",
     "capacity.fleet",
+    "capacity.alerts",
+    "capacity.cluster",
     "capacity.history",
     "capacity.recommendations",
     "capacity.uploads",

@@ -1,0 +1,1 @@
+"""What Nomad holds, kept in step by Celery."""

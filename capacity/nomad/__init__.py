@@ -1,0 +1,1 @@
+"""Talking to Nomad and reading its jobs. No Django."""

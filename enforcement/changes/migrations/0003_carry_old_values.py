@@ -1,0 +1,20 @@
+from django.db import migrations
+
+from enforcement.changes.models import new_order_id
+
+
+def carry(apps, schema_editor):
+    for change in apps.get_model("changes", "Change").objects.all():
+        change.before = {"memory_max_bytes": change.memory_limits_before}
+        change.key = new_order_id()
+        change.save()
+    for step in apps.get_model("changes", "Step").objects.exclude(answered_at=None):
+        step.before = {"memory_limit_bytes": step.memory_before_bytes}
+        step.read_back = {"memory_limit_bytes": step.memory_read_back_bytes}
+        step.save()
+
+
+class Migration(migrations.Migration):
+    dependencies = [("changes", "0002_routes_and_rollback")]
+
+    operations = [migrations.RunPython(carry)]
