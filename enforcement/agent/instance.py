@@ -19,7 +19,7 @@ class Instance:
         assert run.key
         self.source, self.members, self.key = source, members, run.key
         self._run, self._clock, self._host = run, clock, host
-        workload, self.kind, version = source.label()
+        workload, self.kind, version, self.nomad = source.label()
         self.workload, self._version = valid_name(workload), valid_name(version) if version else None
         self._sentinel = min(members, default=0)
         self.has_ended = not members
@@ -186,7 +186,7 @@ class Instance:
 
     def _task(self, limits: Limits, booted_at: int) -> Task:
         started_at = None if self._run.started is None else max(int(self._run.started) + booted_at, 0)
-        return Task(self.key, self.workload, self.kind, started_at, self._version, limits)
+        return Task(self.key, self.workload, self.kind, started_at, self._version, limits, self.nomad)
 
 
 def _unseen_sample(reading: Reading, spike: Spike, start: int, end: int) -> Sample:

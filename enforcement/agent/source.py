@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
-from capacity.protocol import Kind, Limits
+from capacity.protocol import Kind, Limits, NomadTask
 
 
 class GoneError(Exception):
@@ -44,6 +44,7 @@ class Label(NamedTuple):
     workload: str
     kind: Kind
     version: str | None = None
+    nomad: NomadTask | None = None
 
 
 class Source(ABC):
