@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from capacity.protocol import Status
+from capacity.protocol import ORDER_FORMAT, Status
 from enforcement.agent import VERSION
 from enforcement.agent.client import Client
 from enforcement.agent.clock import Clock
@@ -101,4 +101,5 @@ class Agent:
             agent_version=VERSION,
             labels=self._settings.labels,
             dropped_batches=self._spool.dropped,
+            order_format=ORDER_FORMAT,
         )

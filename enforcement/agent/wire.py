@@ -1,11 +1,13 @@
 """The protocol's messages as JSON."""
 
 import json
-import math
+import sys
 from collections.abc import Iterable
-from typing import Any, TypeVar
+from dataclasses import fields, is_dataclass
+from types import UnionType
+from typing import Any, Literal, TypeVar, Union, cast, get_args, get_origin
 
-from capacity.protocol import REPORT_SECONDS, Batch, Credential, Order, Refusal, Reply, Status
+from capacity.protocol import Batch, Credential, Reply, Status
 
 T = TypeVar("T")
 
@@ -41,33 +43,24 @@ def encode_report(status: Status, encoded_batches: Iterable[bytes]) -> bytes:
 
 
 def decode_credential(body: bytes) -> Credential:
-    secret = _get(json.loads(body), "secret", str)
-    if not is_secret(secret):
+    credential = typed(Credential, json.loads(body), "the credential")
+    if not is_secret(credential.secret):
         raise ValueError("the secret cannot be sent in a header")
-    return Credential(secret)
+    return credential
 
 
 def decode_reply(body: bytes) -> Reply:
     """Raises ValueError for anything else, such as a proxy's sign-in page."""
-    reply = json.loads(body, parse_constant=str)
-    clock = _get(reply, "clock", float)
-    if not 0 < clock < math.inf:
+    reply = typed(Reply, json.loads(body, parse_constant=str), "the reply")
+    if reply.clock <= 0:
         raise ValueError("clock is not a time")
-    return Reply(
-        clock,
-        _get(reply, "report_seconds", int, REPORT_SECONDS),
-        [
-            Order(_get(each, "id", int), _get(each, "task_key", str), _get(each, "memory_max_bytes", int))
-            for each in _get(reply, "orders", list, [])
-        ],
-        [Refusal(_get(each, "batch", int), _get(each, "reason", str)) for each in _get(reply, "refusals", list, [])],
-    )
+    return reply
 
 
 def decode_detail(body: bytes) -> str | None:
     try:
-        return _get(json.loads(body), "detail", str)
-    except ValueError:
+        return typed(str, json.loads(body)["detail"], "detail")
+    except (ValueError, LookupError, TypeError):
         return None
 
 
@@ -75,10 +68,24 @@ def is_secret(text: str) -> bool:
     return bool(text) and all("!" <= each <= "~" for each in text)
 
 
-def _get(message: Any, key: str, kind: type[T], default: T | None = None) -> T:
-    value = message.get(key, default) if isinstance(message, dict) else None
-    if kind is float and type(value) is int:
-        value = float(value)
-    if isinstance(value, bool) or not isinstance(value, kind):
-        raise ValueError(f"{key} is missing or is not of type {kind.__name__}")
-    return value
+def typed(kind: type[T], value: object, name: str) -> T:
+    """Parsed JSON as the dataclass `kind`, or a ValueError that names the field. Unknown fields are ignored."""
+    return cast(T, _typed(kind, value, name))
+
+
+def _typed(kind: Any, value: Any, name: str) -> Any:
+    origin, parts = get_origin(kind), get_args(kind)
+    if origin in (Union, UnionType):  # only ever with None
+        return None if value is None else _typed(parts[0], value, name)
+    if origin in (list, tuple) and isinstance(value, list):
+        return origin(_typed(parts[0], each, name) for each in value)
+    if origin is dict and isinstance(value, dict):
+        return {key: _typed(parts[1], each, name) for key, each in value.items()}
+    if isinstance(kind, type) and is_dataclass(kind) and isinstance(value, dict):
+        given = [each for each in fields(kind) if each.name in value or each.default is each.default_factory]
+        return kind(**{each.name: _typed(each.type, value.get(each.name), each.name) for each in given})
+    if kind is float and type(value) in (int, float) and abs(value) < sys.float_info.max:
+        return float(value)
+    if (origin is Literal and value in parts) or (kind is not float and type(value) is kind):
+        return value
+    raise ValueError(f"{name} is missing or is not of type {kind.__name__}")

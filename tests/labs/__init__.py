@@ -27,4 +27,4 @@ def cgroup_v2_machine():
     programs = ("qemu-system-x86_64", "cpio", "depmod", "xz", "systemd-run", "dbus-daemon", "mkfs.ext4")
     packages = "qemu-system-x86, cpio, kmod, xz-utils, systemd, dbus and e2fsprogs"
     need(all(map(shutil.which, programs)), f"{packages}, for the cgroup v2 machine")
-    return ["env", "INIT=systemd", "DISK=1", str(_FOLDER / "vm" / "run")]
+    return ["env", "INIT=systemd", "DISK=1", "DOCKER=1", "TIMEOUT=900", str(_FOLDER / "vm" / "run")]

@@ -47,7 +47,7 @@ class Enforcer:
         outcome = self._attempt(order, instance)
         self._sampler.reread_limits(order.task_key)
         if outcome.result == "refused" and instance:
-            outcome.memory_limit_before_bytes = outcome.memory_limit_bytes = instance.limits.memory_limit_bytes
+            outcome.before = outcome.after = instance.limits
         self._finish(order, outcome, instance.workload if instance else order.task_key)
         return outcome
 
@@ -58,7 +58,7 @@ class Enforcer:
 
     def _finish(self, order: Order, outcome: Outcome, subject: str) -> None:
         self._journal.finish(order, outcome)
-        limit = format_bytes(order.memory_max_bytes)
+        limit = format_bytes(order.values.memory_max_bytes or 0)
         log.info("Order %d, a limit of %s for %r: %s. %s", order.id, limit, subject, outcome.result, outcome.reason)
 
     def _attempt(self, order: Order, instance: Instance | None) -> Outcome:

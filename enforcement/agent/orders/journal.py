@@ -67,4 +67,6 @@ class Journal:
 
 
 def _decode(order: dict[str, Any], outcome: dict[str, Any] | None, **rest: Any) -> Entry:
-    return Entry(Order(**order), Outcome(**outcome) if outcome else None, **rest)
+    if "values" not in order:
+        order = {**order, "values": order}
+    return wire.typed(Entry, {"order": order, "outcome": outcome, **rest}, "an entry")

@@ -4,7 +4,7 @@ import time
 from contextlib import suppress
 from functools import partial
 
-from capacity.protocol import Order, Outcome
+from capacity.protocol import Limits, Order, Outcome
 from enforcement.agent import footprint
 from enforcement.agent.cgroups.base import Cgroup
 from enforcement.agent.clock import boot_id
@@ -22,7 +22,7 @@ def resize(order: Order, cgroup: Cgroup, members: set[int], node_memory_bytes: i
     """Raises RefusedError, GoneError or OSError only while nothing has been written."""
     folder = cgroup.folders["primary"]
     with open_controls(folder, cgroup.inode) as controls:
-        _check(controls, cgroup, whole_pages(order.memory_max_bytes), node_memory_bytes)
+        _check(controls, cgroup, whole_pages(order.values.memory_max_bytes or 0), node_memory_bytes)
         if members.isdisjoint(cgroup.members()):
             raise GoneError
         entry = Entry(order, None, boot_id(), folder, cgroup.inode, controls.values())
@@ -31,7 +31,7 @@ def resize(order: Order, cgroup: Cgroup, members: set[int], node_memory_bytes: i
         except OSError as error:
             raise RefusedError(f"The agent cannot save the old values: {error.strerror}.") from error
         try:
-            note = controls.set_limit(whole_pages(order.memory_max_bytes), entry.old_values)
+            note = controls.set_limit(whole_pages(order.values.memory_max_bytes or 0), entry.old_values)
         except RefusedError as error:
             return _conclude(controls, entry, str(error), is_refusal=True)
         except GoneError:
@@ -80,11 +80,23 @@ def _conclude(controls: Controls, entry: Entry, reason: str, is_refusal: bool = 
         limit = controls.limit_bytes()
         controls.tidy(entry.old_values)
     except GoneError:
-        return Outcome(order.id, "failed", ENDED, before)
+        return Outcome(order.id, "failed", ENDED)
     except OSError as error:
-        return Outcome(order.id, "failed", f"Cannot restore {entry.old_values}: {error.strerror}.", before, limit)
-    if limit == whole_pages(order.memory_max_bytes):
-        return Outcome(order.id, "applied", reason, before, limit)
+        return Outcome(
+            order.id,
+            "failed",
+            f"Cannot restore {entry.old_values}: {error.strerror}.",
+            Limits(memory_limit_bytes=before),
+            Limits(memory_limit_bytes=limit),
+        )
+    if limit == whole_pages(order.values.memory_max_bytes or 0):
+        return Outcome(order.id, "applied", reason, Limits(memory_limit_bytes=before), Limits(memory_limit_bytes=limit))
     if is_refusal:
-        return Outcome(order.id, "refused", reason, before, limit)
-    return Outcome(order.id, "failed", reason or "The kernel reads back another limit.", before, limit)
+        return Outcome(order.id, "refused", reason, Limits(memory_limit_bytes=before), Limits(memory_limit_bytes=limit))
+    return Outcome(
+        order.id,
+        "failed",
+        reason or "The kernel reads back another limit.",
+        Limits(memory_limit_bytes=before),
+        Limits(memory_limit_bytes=limit),
+    )

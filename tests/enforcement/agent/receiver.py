@@ -86,7 +86,7 @@ class Receiver(ThreadingHTTPServer):
     def order(self, workload, memory_max_bytes):
         key = eventually(lambda: self.running(workload))["key"]
         order_id = len(self.orders) + 1
-        self.orders.append({"id": order_id, "task_key": key, "memory_max_bytes": memory_max_bytes})
+        self.orders.append({"id": order_id, "task_key": key, "values": {"memory_max_bytes": memory_max_bytes}})
         return eventually(lambda: self.answered(order_id))
 
 

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from capacity.errors import UserError
-from capacity.protocol import Order, Outcome
+from capacity.protocol import Order, Outcome, Values
 from capacity.units import GIB, MIB
 from enforcement.agent import footprint
 from enforcement.agent.orders import controls, resize
@@ -36,7 +36,7 @@ def enforcer(machine, is_enforcing=True):
 
 def order(machine, mebibytes):
     (task,) = machine.running().values()
-    return Order(1, task.key, mebibytes * MIB)
+    return Order(1, task.key, Values(mebibytes * MIB))
 
 
 def value(cgroup, name=None):
