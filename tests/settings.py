@@ -5,7 +5,7 @@ import os
 import shutil
 import tempfile
 
-for _name in [name for name in os.environ if name.startswith("TRIMTAB_") or name == "REDIS_URL"]:
+for _name in [name for name in os.environ if name.startswith(("TRIMTAB_", "NOMAD_")) or name == "REDIS_URL"]:
     del os.environ[_name]
 os.environ["TRIMTAB_DATA_DIR"] = tempfile.mkdtemp(prefix="trimtab-")
 os.environ["DATABASE_URL"] = os.environ.get("TEST_DATABASE_URL", "")

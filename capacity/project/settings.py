@@ -40,6 +40,8 @@ SIMULATED = env.bool("TRIMTAB_SIMULATED", False)
 RAW_DAYS = whole_number("TRIMTAB_RAW_DAYS", 15, least=1)
 HISTORY_DAYS = whole_number("TRIMTAB_HISTORY_DAYS", max(400, RAW_DAYS), least=RAW_DAYS)
 COMPACT_SECONDS = whole_number("TRIMTAB_COMPACT_SECONDS", 300, least=1)
+# A demo must not touch the cluster that its user's shell points at.
+NOMAD = {name: value for name, value in os.environ.items() if name.startswith("NOMAD_") and not SIMULATED}
 
 PUBLIC_URL = checked_url("TRIMTAB_PUBLIC_URL", ("http", "https"), "https://trimtab.example.com").rstrip("/")
 _public = urlsplit(PUBLIC_URL)

@@ -21,7 +21,7 @@ import httpx
 import psutil
 
 TRIMTAB = str(Path(sys.executable).with_name("trimtab"))
-_SITE_SETTINGS = ("TRIMTAB_", "DJANGO_SETTINGS_MODULE", "DATABASE_URL", "REDIS_URL", "PYTHONUNBUFFERED")
+_SITE_SETTINGS = ("TRIMTAB_", "NOMAD_", "DJANGO_SETTINGS_MODULE", "DATABASE_URL", "REDIS_URL", "PYTHONUNBUFFERED")
 
 
 def wait_for(condition, seconds=60, explain=lambda: ""):
