@@ -1,0 +1,1 @@
+"""Resizing by registering a new version of the Nomad job."""
