@@ -3,10 +3,36 @@
 import re
 from collections.abc import Sequence
 
+from capacity.protocol import NomadTask
+
 _CONTAINER = re.compile(r"(?:(?:docker|libpod|crio|cri-containerd|nerdctl)-|.*:)?([0-9a-f]{64})(?:\.scope)?")
 _RANDOM = "[bcdfghjklmnpqrstvwxz2456789]"  # the letters that Kubernetes draws from
 # After the name of a Deployment, a CronJob, a DaemonSet or Job, and a StatefulSet.
 _POD_SUFFIX = re.compile(rf"(?:-{_RANDOM}{{6,10}}|-\d{{8,}})?-{_RANDOM}{{5}}$|-\d+$")
+
+# What Nomad puts its tasks in: on v1, and on v2.
+NOMAD_PARENTS = ("nomad", "nomad.slice", "nomad.slice/share.slice", "nomad.slice/reserve.slice")
+_ALLOCATION = "(?P<allocation>[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"
+_TASK = r"(?P<name>[^\0\ud800-\udfff]{1,255})"  # any text
+_NOMAD_CGROUP = re.compile(rf"{_ALLOCATION}\.{_TASK}")
+_NOMAD_CONTAINER = re.compile(f"{_TASK}-{_ALLOCATION}")
+_NOMAD_PAUSE = re.compile(f"nomad_init_{_ALLOCATION}")
+
+
+def nomad_cgroup_task(path: str) -> NomadTask | None:
+    parent, _, name = path.rpartition("/")
+    match = _NOMAD_CGROUP.fullmatch(name.removesuffix(".scope") if parent.endswith(".slice") else name)
+    return NomadTask(**match.groupdict()) if match and parent in NOMAD_PARENTS else None
+
+
+def nomad_container_task(name: str) -> NomadTask | None:
+    match = _NOMAD_CONTAINER.fullmatch(name)
+    return NomadTask(**match.groupdict()) if match else None
+
+
+def is_nomad_pause(container_name: str) -> bool:
+    """It only holds an allocation's network, and no job can size it."""
+    return bool(_NOMAD_PAUSE.fullmatch(container_name))
 
 
 def container_id(cgroup_name: str) -> str | None:

@@ -3,7 +3,7 @@
 import os
 import time
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import ClassVar
 
 from enforcement.agent.cgroups import files
@@ -21,10 +21,11 @@ class Cgroup(Source):
     memory_files: ClassVar[MemoryFiles]
     cpu_file: ClassVar[tuple[str, str]]  # the controller and the name
 
-    def __init__(self, hierarchies: Hierarchies, path: str, inode: int, label: Callable[[], Label]) -> None:
+    def __init__(self, hierarchies: Hierarchies, path: str, inode: int, label: Label) -> None:
         self.path, self.inode = path, inode
         self.place = f"{inode}:{path}"
         self.folders = {controller: f"{root}/{path}" for controller, root in hierarchies.items()}
+        self.was_measured = False
         self._label = label
         self._cpu: KeptFile | None = None
         self._memory: MemoryMeter | None = None
@@ -35,7 +36,7 @@ class Cgroup(Source):
     def _cpu_seconds(self, content: bytes) -> float: ...
 
     def label(self) -> Label:
-        return self._label()
+        return self._label
 
     def members(self) -> set[int]:
         members = files.processes(self.folders["primary"])
@@ -47,6 +48,7 @@ class Cgroup(Source):
 
     def open(self, known_peak_bytes: int | None, known_freed_bytes: int | None) -> None:
         self._open_missing()
+        self.was_measured = True
         if self._memory:
             self._memory.known_peak_bytes, self._memory.freed_bytes = known_peak_bytes, known_freed_bytes
 

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from enforcement.agent.cgroups import files
 from enforcement.agent.cgroups.base import Cgroup, Hierarchies
+from enforcement.agent.cgroups.nomad import NomadCgroupV1, NomadCgroupV2
 from enforcement.agent.cgroups.v1 import CgroupV1
 from enforcement.agent.cgroups.v2 import CgroupV2
 
@@ -16,6 +17,10 @@ class Layout(NamedTuple):
     version: Literal[1, 2]
     cgroup_type: type[Cgroup]
     hierarchies: Hierarchies
+
+    @property
+    def nomad_cgroup_type(self) -> type[Cgroup]:
+        return NomadCgroupV1 if self.version == 1 else NomadCgroupV2
 
 
 def find_layout(root: Path) -> Layout | None:

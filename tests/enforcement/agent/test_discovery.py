@@ -147,13 +147,13 @@ def test_docker_containers_are_named(tmp_path, labels, name):
     save(tmp_path / "etc/docker/daemon.json", {"data-root": "/data"})
     config = {"Name": "/n1", "Config": {"Labels": labels, "Image": "api:2", "Env": ["PASSWORD=x"]}}
     save(tmp_path / f"data/containers/{ID}/config.v2.json", config)
-    assert container_label(ID, tmp_path) == (name, "container", "api:2")
+    assert container_label(ID, tmp_path) == (name, "container", "api:2", None)
 
 
 def test_podman_containers_are_named(tmp_path):
     listing = [{"id": "other", "names": ["no"]}, {"id": ID, "names": ["db"], "metadata": '{"image-name": "pg:16"}'}]
     save(tmp_path / "var/lib/containers/storage/overlay-containers/containers.json", listing)
-    assert container_label(ID, tmp_path) == ("db", "container", "pg:16")
+    assert container_label(ID, tmp_path) == ("db", "container", "pg:16", None)
 
 
 def test_containerd_containers_are_named(tmp_path):
