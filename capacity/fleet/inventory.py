@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterable
 from dataclasses import asdict
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import msgspec
 from django.db import transaction
@@ -11,12 +11,16 @@ from django.db.models import Count, F, FloatField, Min, Sum
 from django.db.models.functions import Cast
 from django.utils import timezone
 
+from capacity.cluster.claims import Claims
+from capacity.cluster.models import Client
+from capacity.cluster.placing import facts_of
 from capacity.fleet.asks import asks_of
-from capacity.fleet.models import EnvironmentRule, Instance, Node, Workload
-from capacity.fleet.placing import NodeFacts, environment_for
+from capacity.fleet.models import EnvironmentRule, Instance, Kind, Node, Workload
+from capacity.fleet.placing import environment_for
 from capacity.fleet.workloads import environment_named, workloads_named
-from capacity.protocol import Limits, Running, Status
+from capacity.protocol import Limits, Running, Status, Task
 
+YOUNG_FOR = timedelta(minutes=1)
 LIMIT_FIELDS = ["cpu_limit_cores", "cpu_weight", "cpuset", "memory_limit_bytes", "memory_protected_bytes"]
 COPIED_FIELDS = [
     "cpu_cores",
@@ -32,13 +36,21 @@ COPIED_FIELDS = [
 ]
 
 
-def apply_status(node: Node, status: Status) -> None:
-    """Call it in a transaction."""
-    environment = environment_for(NodeFacts(status.labels), EnvironmentRule.objects.select_related("environment"))
-    running = {each.task.key: each for each in status.running}
+def apply_status(node: Node, status: Status) -> bool:
+    """Call it in a transaction. True if the node should report again soon, for a task that Nomad has yet to name."""
+    claims = Claims((node.pk, each.task.nomad) for each in status.running if each.task.nomad)
+    waiting = {
+        each.task.key: _start(each.task)
+        for each in status.running
+        if claims.must_wait(each.task.nomad, _start(each.task))
+    }
+    running = {each.task.key: each for each in status.running if each.task.key not in waiting}
+    matches = {key: match for key, each in running.items() if (match := claims.match(node.pk, each.task.nomad))}
+    known = {key: matches[key].task.workload for key in sorted(matches)}
+    environment = _environment(node, status)
     # A new instance has no CPU rate at first, and its workload waits for one.
     inventory = [(running[key].task, running[key].cpu_cores is None) for key in sorted(running)]
-    inventory_hash = hashlib.sha256(msgspec.json.encode([environment, inventory])).hexdigest()
+    inventory_hash = hashlib.sha256(msgspec.json.encode([environment, inventory, list(known)])).hexdigest()
     for name in COPIED_FIELDS:
         setattr(node, name, getattr(status, name))
     node.reported_at = timezone.now()
@@ -47,7 +59,8 @@ def apply_status(node: Node, status: Status) -> None:
     if inventory_hash != node.inventory_hash:
         node.environment, node.inventory_hash = environment_named(environment), inventory_hash
         node.save(update_fields=["environment", "inventory_hash"])
-        _replace_instances(node, node.environment.pk, list(running.values()))
+        _replace_instances(node, node.environment.pk, running, known)
+    return any(abs(node.reported_at - start) < YOUNG_FOR for start in waiting.values())
 
 
 @transaction.atomic
@@ -57,18 +70,32 @@ def end_instances(node: Node) -> None:
     _recount(_end_all_but(node, []))
 
 
-def _replace_instances(node: Node, environment_id: int, running: list[Running]) -> None:
-    workloads = workloads_named(environment_id, {each.task.workload: each.task.kind for each in running})
-    before = _end_all_but(node, [each.task.key for each in running])
+def _start(task: Task) -> datetime:
+    return datetime.fromtimestamp(task.started_at or 0, UTC)
+
+
+def _environment(node: Node, status: Status) -> str:
+    spec = Client.objects.filter(agent=node).values_list("spec", flat=True).first()
+    return environment_for(facts_of(spec or {}, status.labels), EnvironmentRule.objects.select_related("environment"))
+
+
+def _replace_instances(
+    node: Node, environment_id: int, running: dict[str, Running], known: dict[str, Workload]
+) -> None:
+    """Both are by instance key. `known` holds the workloads of Nomad's tasks, and the rest go by their names."""
+    unknown = {key: each.task for key, each in running.items() if key not in known}
+    named = workloads_named(environment_id, {task.workload: task.kind for task in unknown.values()})
+    workloads = known | {key: named[task.workload] for key, task in unknown.items()}
+    before = _end_all_but(node, list(running))
     Instance.objects.bulk_create(
-        [_instance(node, workloads[each.task.workload], each) for each in running],
+        [_instance(node, workloads[key], each) for key, each in running.items()],
         update_conflicts=True,
         unique_fields=["node", "key"],
         update_fields=["workload", "label", "version", "started_at", "ended_at", *LIMIT_FIELDS],
     )
     _recount(before | {workload.pk for workload in workloads.values()})
-    for each in running:
-        _describe(workloads[each.task.workload], each)
+    for key in sorted(running, key=lambda key: workloads[key].pk):  # in the order that a sync locks them in
+        _describe(workloads[key], running[key])
 
 
 def _describe(workload: Workload, running: Running) -> None:
@@ -77,8 +104,10 @@ def _describe(workload: Workload, running: Running) -> None:
     news: dict[str, object] = {
         name: value for name, value in readings.items() if value is not None and getattr(workload, name) is None
     }
-    if news or workload.kind != running.task.kind:
-        Workload.objects.filter(pk=workload.pk).update(kind=running.task.kind, **news)
+    if workload.kind not in (running.task.kind, Kind.NOMAD):
+        news["kind"] = running.task.kind
+    if news:
+        Workload.objects.filter(pk=workload.pk).update(**news)
 
 
 def _end_all_but(node: Node, keys: list[str]) -> set[int]:
@@ -103,9 +132,10 @@ def _instance(node: Node, workload: Workload, running: Running) -> Instance:
 
 
 def _recount(workload_ids: Iterable[int]) -> None:
-    """A workload between runs keeps its last ask."""
+    """A workload between runs keeps its last ask. A Nomad task has its job's, and is counted by the sync."""
     # Locked first and in one order, so that nodes that report together count each other's instances.
-    workloads = list(Workload.objects.select_for_update(no_key=True).filter(pk__in=workload_ids).order_by("id"))
+    counted = Workload.objects.filter(pk__in=workload_ids).exclude(kind=Kind.NOMAD)
+    workloads = list(counted.select_for_update(no_key=True).order_by("id"))
     live = Instance.objects.running().filter(workload__in=workloads).values("workload")
     rows = live.annotate(
         count=Count("id"),

@@ -83,9 +83,11 @@ def report(request: HttpRequest) -> HttpResponse:
     check_status(message.status)
     blobs, refusals = sort_batches(message.status, message.batches)
     with transaction.atomic():
-        apply_status(node, message.status)
+        awaits_nomad = apply_status(node, message.status)
         store_batches(node, blobs, refusals)
         orders, report_seconds = import_string(settings.ORDER_EXCHANGE)(node, message.status.outcomes)
+    if awaits_nomad:
+        report_seconds = protocol.ATTENTIVE_REPORT_SECONDS
     return _json(protocol.Reply(time.time(), report_seconds, orders, refusals))
 
 

@@ -1,18 +1,21 @@
 """From uploads, which are by node, to segments, which are by workload."""
 
-from collections import defaultdict
 from datetime import UTC, datetime, timedelta
+from typing import TypeVar
 
 import numpy as np
 from django.conf import settings
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
+from capacity.cluster.claims import ripe_tracks
+from capacity.cluster.models import WaitingTrack
 from capacity.fleet.workloads import workloads_named
-from capacity.history.batches import HOST, samples_of
-from capacity.history.codec import decode_batch, encode_days
+from capacity.history.batches import samples_of
+from capacity.history.codec import encode_days
 from capacity.history.models import Segment, Series, Upload
-from capacity.protocol import Track
+from capacity.history.sorting import SortedTracks, Tracks, sort_tracks
 from capacity.sizing.samples import Samples
 from capacity.units import HOUR
 
@@ -20,20 +23,22 @@ from capacity.units import HOUR
 ROUND_BYTES = 4 * 2**20
 ROUND_UPLOADS = 5000
 
-Tracks = list[tuple[str, Track]]
+Stored = TypeVar("Stored", Upload, WaitingTrack)
 
 
 def compaction_is_due() -> bool:
     """Waiting makes segments fewer and larger. Charts read the uploads meanwhile."""
     oldest = Upload.objects.order_by("id").values_list("received_at", flat=True).first()
-    return oldest is not None and timezone.now() - oldest >= timedelta(seconds=settings.COMPACT_SECONDS)
+    is_old = oldest is not None and timezone.now() - oldest >= timedelta(seconds=settings.COMPACT_SECONDS)
+    return is_old or ripe_tracks().exists()
 
 
 def compact_round() -> int:
     """Gives the number of uploads compacted."""
-    uploads = _oldest_uploads()
+    uploads, ripe = _oldest(Upload.objects.all()), _oldest(ripe_tracks())
+    sorted_tracks = sort_tracks([*uploads, *ripe])
     segments = []
-    for series, tracks in _tracks_by_series(uploads):
+    for series, tracks in _by_series(sorted_tracks):
         samples = samples_of(tracks)
         due_at = _due_at(series, samples)
         segments += [
@@ -43,29 +48,25 @@ def compact_round() -> int:
     with transaction.atomic():
         Segment.objects.bulk_create(segments, batch_size=500)
         Upload.objects.filter(pk__in=[upload.pk for upload in uploads]).delete()
-    return len(uploads)
+        WaitingTrack.objects.filter(pk__in=[each.pk for each in ripe]).delete()
+        WaitingTrack.objects.bulk_create(sorted_tracks.waiting, batch_size=500)
+    return len(uploads) + len(ripe)
 
 
-def _oldest_uploads() -> list[Upload]:
-    oldest = Upload.objects.select_related("node").only("node__name", "environment", "blob").order_by("id")
-    uploads = list(oldest[:ROUND_UPLOADS])
-    sizes = np.cumsum([len(upload.blob) for upload in uploads])
-    return uploads[: np.searchsorted(sizes, ROUND_BYTES) + 1]
+def _oldest(rows: QuerySet[Stored]) -> list[Stored]:
+    oldest = rows.select_related("node").only("node__name", "environment", "received_at", "blob").order_by("id")
+    found = list(oldest[:ROUND_UPLOADS])
+    sizes = np.cumsum([len(each.blob) for each in found])
+    return found[: np.searchsorted(sizes, ROUND_BYTES) + 1]
 
 
-def _tracks_by_series(uploads: list[Upload]) -> list[tuple[Series, Tracks]]:
-    by_name: dict[int, dict[str, Tracks]] = defaultdict(lambda: defaultdict(list))
-    by_node: dict[int, Tracks] = defaultdict(list)
-    for upload in uploads:
-        batch = decode_batch(upload.blob)
-        by_node[upload.node_id].append((upload.node.name, Track(HOST, batch.host)))
-        for track in batch.tracks:
-            by_name[upload.environment_id][track.task.workload].append((upload.node.name, track))
-    by_workload: dict[int, Tracks] = {}
-    for environment_id, named in by_name.items():
-        workloads = workloads_named(environment_id, {name: tracks[0][1].task.kind for name, tracks in named.items()})
-        by_workload |= {workloads[name].pk: tracks for name, tracks in named.items()}
-    return _with_series("workload_id", by_workload) + _with_series("node_id", by_node)
+def _by_series(sorted_tracks: SortedTracks) -> list[tuple[Series, Tracks]]:
+    by_workload = sorted_tracks.by_workload
+    for environment_id, named in sorted_tracks.by_name.items():
+        workloads = workloads_named(environment_id, {name: each[0].track.task.kind for name, each in named.items()})
+        for name, tracks in named.items():
+            by_workload[workloads[name].pk] += tracks
+    return _with_series("workload_id", by_workload) + _with_series("node_id", sorted_tracks.by_node)
 
 
 def _with_series(owner: str, tracks: dict[int, Tracks]) -> list[tuple[Series, Tracks]]:

@@ -5,11 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 from django.db.models import Q
 
-from capacity.fleet.models import Instance, Node, Workload
-from capacity.history.batches import HOST, samples_of
+from capacity.cluster.models import Allocation, WaitingTrack
+from capacity.fleet.models import Instance, Kind, Node, Workload
+from capacity.history.batches import HOST, Sourced, samples_of
 from capacity.history.codec import decode_batch, decode_samples
 from capacity.history.models import Segment, Summary, Upload
 from capacity.history.rollup import STORED_STEP_SECONDS, roll_up
+from capacity.history.sorting import Tracks, sort_tracks
 from capacity.protocol import Track
 from capacity.sizing.samples import Samples, merge
 from capacity.units import DAY, HOUR, MINUTE
@@ -48,12 +50,27 @@ def unsummarised_samples(workload: Workload) -> Samples:
     return merge([uploaded, *map(decode_samples, waiting)])
 
 
-def _uploaded_tracks(owner: Workload | Node) -> Iterator[tuple[str, Track]]:
+def _uploaded_tracks(owner: Workload | Node) -> Iterator[Sourced]:
     if isinstance(owner, Node):
         for blob in Upload.objects.filter(node=owner).values_list("blob", flat=True):
-            yield owner.name, Track(HOST, decode_batch(blob).host)
-        return
-    nodes = Instance.objects.filter(workload=owner).values("node")
-    uploads = Upload.objects.filter(node__in=nodes, environment=owner.environment_id)
-    for node_name, blob in uploads.values_list("node__name", "blob"):
-        yield from ((node_name, track) for track in decode_batch(blob).tracks if track.task.workload == owner.name)
+            yield Sourced(owner.name, Track(HOST, decode_batch(blob).host))
+    elif owner.kind == Kind.NOMAD:
+        yield from _nomad_tracks(owner)
+    else:
+        nodes = Instance.objects.filter(workload=owner).values("node")
+        uploads = Upload.objects.filter(node__in=nodes, environment=owner.environment_id)
+        for node_name, blob in uploads.values_list("node__name", "blob"):
+            tracks = decode_batch(blob).tracks
+            yield from (Sourced(node_name, track) for track in tracks if track.task.workload == owner.name)
+
+
+def _nomad_tracks(workload: Workload) -> Tracks:
+    allocations = Allocation.objects.filter(job__tasks__workload=workload)
+    ran_it = Q(node__in=Instance.objects.filter(workload=workload).values("node"))
+    uploads = Upload.objects.filter(ran_it | Q(node__in=allocations.values("client__agent")))
+    waiting = WaitingTrack.objects.filter(allocation__in=allocations.values("nomad_id"))
+    stored = [
+        *uploads.select_related("node").defer("node__readings"),
+        *waiting.select_related("node").defer("node__readings"),
+    ]
+    return sort_tracks(stored, link=False).by_workload[workload.pk]

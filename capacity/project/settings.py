@@ -206,6 +206,8 @@ CELERY_BEAT_SCHEDULE = {
         "capacity.history.tasks.summarise": min(30, COMPACT_SECONDS),
         "capacity.recommendations.tasks.refresh": min(15, COMPACT_SECONDS),
         "capacity.uploads.tasks.import_next": 10,
+        "capacity.cluster.tasks.sync_inventory": 30,
+        "capacity.cluster.tasks.forget_allocations": 3600,
         "capacity.fleet.tasks.retire": 60,
         "capacity.history.tasks.expire": 600,
         "capacity.accounts.tasks.forget_expired": 3600,

@@ -2,17 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import cast
 
 from django.db.models import Max
 from django.utils import timezone
 
+from capacity.cluster.models import JobTask
 from capacity.fleet.models import Kind, Node, Workload
 from capacity.history.models import Summary
 from capacity.history.reading import unsummarised_samples
 from capacity.sizing.advice import Context, PolicyName, Tuning
 from capacity.sizing.digest import Digest, digest_days
+from capacity.units import MIB
 
 
 def largest_nodes() -> dict[int, int]:
@@ -21,7 +24,7 @@ def largest_nodes() -> dict[int, int]:
 
 
 def context_of(workload: Workload, node_memory: Mapping[int, int], now: datetime) -> Context:
-    return Context(
+    context = Context(
         int(now.timestamp()),
         oversubscription=workload.environment.oversubscription,
         node_memory_bytes=node_memory.get(workload.environment_id),
@@ -29,6 +32,18 @@ def context_of(workload: Workload, node_memory: Mapping[int, int], now: datetime
         policy=cast(PolicyName, workload.environment.policy),
         tuning=workload.settings.tuning if hasattr(workload, "settings") else Tuning(),
         is_running=workload.instance_count > 0,
+    )
+    return _with_job(context, workload.job_task) if hasattr(workload, "job_task") else context
+
+
+def _with_job(context: Context, task: JobTask) -> Context:
+    return replace(
+        context,
+        oversubscription=task.oversubscribed,
+        node_memory_bytes=task.node_memory_mib and task.node_memory_mib * MIB,
+        group_memory_bytes=task.neighbours_memory_mib * MIB,
+        heap_bytes=task.heap_bytes,
+        scaling_target_ratio=task.scaling_target_ratio,
     )
 
 

@@ -8,7 +8,10 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from capacity.cluster.api import NomadSerializer
+from capacity.cluster.comparison import compare
 from capacity.fleet.api import InstanceSerializer
+from capacity.fleet.classes import CpuMeaning, MemoryClass, cpu_meaning, memory_class
 from capacity.fleet.models import Instance, Workload
 from capacity.project.api import IdFilter
 from capacity.recommendations import settings_api
@@ -61,14 +64,29 @@ class WorkloadSerializer(serializers.ModelSerializer[Workload]):
     environment = serializers.CharField(source="environment.name")
     verdict = serializers.ChoiceField(Verdict.choices)
     recommendation = RecommendationSerializer(allow_null=True)
+    memory_class = serializers.SerializerMethodField()
+    cpu_meaning = serializers.SerializerMethodField()
 
     class Meta:
         model = Workload
         exclude = ["revision", "environment_assumed", "cpu_limit_mean_cores", "memory_limit_mean_bytes"]
 
+    @extend_schema_field(serializers.ChoiceField(MemoryClass.choices, allow_null=True))
+    def get_memory_class(self, workload: Workload) -> str | None:
+        return memory_class(workload)
+
+    @extend_schema_field(serializers.ChoiceField(CpuMeaning.choices, allow_null=True))
+    def get_cpu_meaning(self, workload: Workload) -> str | None:
+        return cpu_meaning(workload)
+
 
 class WorkloadDetailSerializer(WorkloadSerializer):
     instances = serializers.SerializerMethodField()
+    nomad = serializers.SerializerMethodField()
+
+    @extend_schema_field(NomadSerializer(allow_null=True))
+    def get_nomad(self, workload: Workload) -> Any:
+        return NomadSerializer(compare(workload.job_task)).data if hasattr(workload, "job_task") else None
 
     @extend_schema_field(InstanceSerializer(many=True))
     def get_instances(self, workload: Workload) -> Any:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from capacity.fleet.models import Workload
 from capacity.recommendations.advising import present_context, stored_digests
 from capacity.recommendations.models import WorkloadSettings
+from capacity.sizing.advice import Advice
 from capacity.sizing.advise import advise
 from capacity.sizing.overlay import StartCurve, start_curves
 from capacity.sizing.replay import Replay, replay
@@ -32,6 +33,13 @@ def explain(workload: Workload) -> Explanation:
     return Explanation(
         starts,
         replay(digests, context),
-        resources_block(workload.name, advice, workload.environment.mhz_per_core) if has_numbers else None,
+        _resources_block(workload, advice) if has_numbers else None,
         split if split and advice.memory_bytes and split < advice.memory_bytes else None,
     )
+
+
+def _resources_block(workload: Workload, advice: Advice) -> str:
+    if not hasattr(workload, "job_task"):
+        return resources_block(workload.name, advice, workload.environment.mhz_per_core)
+    task = workload.job_task
+    return resources_block(workload.name, advice, task.mhz_per_core, whole_cores=task.cores > 0)

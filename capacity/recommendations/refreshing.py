@@ -32,7 +32,8 @@ def refresh_workloads(ids: Sequence[int], node_memory: Mapping[int, int]) -> Non
     """`node_memory` is as `largest_nodes` gives it."""
     now = timezone.now()
     # Read before their digests, so that at worst the advice is newer than its revision says.
-    workloads = list(Workload.objects.filter(pk__in=ids).select_related("environment", "settings").order_by("id"))
+    chosen = Workload.objects.filter(pk__in=ids).select_related("environment", "settings", "job_task")
+    workloads = list(chosen.order_by("id"))
     blobs = digest_blobs(ids)
     advised = {}
     for workload in workloads:

@@ -7,8 +7,10 @@ from django.db.models import Case, Count, F, FloatField, Q, QuerySet, Sum, Value
 from django.db.models.expressions import Combinable
 from django.db.models.functions import Cast, Coalesce
 
+from capacity.cluster.unwatched import clients_without_agent
 from capacity.fleet.models import Environment, Node, Workload
 from capacity.recommendations.models import Verdict
+from capacity.units import MIB
 
 
 @dataclass
@@ -70,6 +72,11 @@ def environment_totals() -> list[EnvironmentTotals]:
     rows: dict[int, dict[str, Any]] = {}
     for row in [*capacity, *demand]:
         rows.setdefault(row["environment"], {}).update(row)
+    clients = clients_without_agent().order_by().values_list("environment")
+    for environment, count, cores, mib in clients.annotate(Count("id"), Sum("cpu_cores"), Sum("memory_mib")):
+        row = rows.setdefault(environment, {})
+        for name, amount in {"count": count, "cpu_cores_": cores, "memory_bytes_": mib * MIB}.items():
+            row[name] = (row.get(name) or 0) + amount
     return [_totals(environment, rows[environment.pk]) for environment in Environment.objects.filter(pk__in=rows)]
 
 

@@ -15,6 +15,7 @@ import tempfile
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+import httpx
 import psutil
 
 from capacity.nomad.client import NomadClient, path
@@ -153,6 +154,12 @@ class NomadLab:
     def stop(self, job):
         """Never purges, which can crash the server while it still places the job."""
         self.submit(self.admin.get(path("job", job["ID"]), namespace=job["Namespace"]) | {"Stop": True})
+
+    def purge(self, job):
+        """Only once it is stopped and the scheduler is done with it."""
+        address = f"http://127.0.0.1:{self._own_door.port}{path('job', job['ID'])}"
+        options = {"params": {"purge": True, "namespace": job["Namespace"]}, "trust_env": False}
+        httpx.delete(address, headers={"X-Nomad-Token": self.tokens["management"]}, **options).raise_for_status()
 
     def cgroup(self, client, controller, allocation, task_name):
         """The folder of an exec or raw_exec task's cgroup, as this process sees it."""

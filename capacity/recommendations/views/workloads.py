@@ -7,6 +7,8 @@ from django.views.decorators.http import require_safe
 from capacity.accounts.access import requires
 from capacity.accounts.models import Role
 from capacity.accounts.pages import page_of
+from capacity.cluster.comparison import compare
+from capacity.fleet.classes import cpu_meaning, memory_class
 from capacity.fleet.models import Environment, Instance, Kind, Workload
 from capacity.recommendations.explanation import explain
 from capacity.recommendations.filters import WorkloadFilter, by_priority
@@ -56,8 +58,13 @@ def workload_page(request: HttpRequest, pk: int) -> HttpResponse:
     workload = get_object_or_404(workloads_with_advice(), pk=pk)
     running = Instance.objects.running().filter(workload=workload).select_related("node").order_by("node__name", "id")
     explanation = explain(workload)
+    task = getattr(workload, "job_task", None)
     context = {
         "workload": workload,
+        "task": task,
+        "comparison": task and compare(task),
+        "memory_class": memory_class(workload),
+        "cpu_meaning": cpu_meaning(workload),
         "explanation": explanation,
         "starts": [vars(start) for start in explanation.starts[:STARTS_DRAWN]],
         "settings": WorkloadSettings.of(workload),

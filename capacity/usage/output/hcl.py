@@ -11,13 +11,13 @@ _LEAST_MHZ, _LEAST_MIB = 1, 10
 _KEPT = "  # no advice: the present ask"
 
 
-def resources_block(title: str, advice: Advice, mhz_per_core: float | None) -> str:
+def resources_block(title: str, advice: Advice, mhz_per_core: float | None, whole_cores: bool = False) -> str:
     """Amounts are rounded up. Where there is no advice the ask stays, and `cpu` needs the nodes' clock speed."""
     comments = [title]
     if advice.maturity == "provisional":
         comments.append("Provisional: wait for more history before you shrink anything.")
     comments += [finding.message for finding in advice.findings]
-    settings = [*_cpu(advice, mhz_per_core), *_memory(advice)]
+    settings = [*(_cores(advice) if whole_cores else _cpu(advice, mhz_per_core)), *_memory(advice)]
     lines = [*(f"# {printable(comment)}" for comment in comments), "resources {", *(f"  {s}" for s in settings), "}"]
     return "\n".join(lines) + "\n"
 
@@ -33,6 +33,14 @@ def _cpu(advice: Advice, mhz_per_core: float | None) -> list[str]:
         return [f"# cpu: set it to {cores:g} times the MHz of one core. Left out, it falls to Nomad's default."]
     # Without the inner rounding, float noise turns 0.07 cores at 3,000 MHz into 211.
     return [f"cpu = {max(_LEAST_MHZ, math.ceil(round(cores * mhz_per_core, 6)))}{note}"]
+
+
+def _cores(advice: Advice) -> list[str]:
+    """A task can run on no other cores, so they must cover its peaks."""
+    if advice.cpu_cores is None:
+        return [f"cores = {advice.ask.cpu_cores:g}{_KEPT}"]
+    needed = max(advice.cpu_cores, advice.cpu_limit_cores or advice.ask.cpu_cores or 0)
+    return [f"cores = {math.ceil(round(needed, 6))}"]
 
 
 def _memory(advice: Advice) -> list[str]:
