@@ -16,6 +16,7 @@ from capacity.cluster.models import Client
 from capacity.cluster.placing import facts_of
 from capacity.fleet.asks import asks_of
 from capacity.fleet.models import EnvironmentRule, Instance, Kind, Node, Workload
+from capacity.fleet.moving import move_nodes
 from capacity.fleet.placing import environment_for
 from capacity.fleet.workloads import environment_named, workloads_named
 from capacity.protocol import Limits, Running, Status, Task
@@ -57,6 +58,8 @@ def apply_status(node: Node, status: Status) -> bool:
     node.readings = {key: [each.cpu_cores, each.memory_bytes] for key, each in running.items()}
     node.save(update_fields=[*COPIED_FIELDS, "reported_at", "readings"])
     if inventory_hash != node.inventory_hash:
+        if node.environment and node.environment.name != environment:
+            move_nodes()
         node.environment, node.inventory_hash = environment_named(environment), inventory_hash
         node.save(update_fields=["environment", "inventory_hash"])
         _replace_instances(node, node.environment.pk, running, known)

@@ -13,6 +13,7 @@ from capacity.cluster.comparison import compare
 from capacity.fleet.api import InstanceSerializer
 from capacity.fleet.classes import CpuMeaning, MemoryClass, cpu_meaning, memory_class
 from capacity.fleet.models import Instance, Workload
+from capacity.fleet.rules_api import CreatesEnvironments
 from capacity.project.api import IdFilter
 from capacity.recommendations import settings_api
 from capacity.recommendations.explanation import Explanation, explain
@@ -130,7 +131,7 @@ class RecommendationFilter(django_filters.FilterSet):  # type: ignore[misc]
     verdict = django_filters.ChoiceFilter(choices=Verdict.choices)
 
 
-class EnvironmentViewSet(mixins.ListModelMixin, viewsets.GenericViewSet[Any]):
+class EnvironmentViewSet(CreatesEnvironments, mixins.ListModelMixin, viewsets.GenericViewSet[Any]):
     """Capacity, asked, used and needed in each environment, over running instances."""
 
     serializer_class = EnvironmentSerializer

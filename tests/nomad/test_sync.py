@@ -108,7 +108,7 @@ def test_mhz_go_by_the_fastest_real_core(connected, place):
         give_history(workload(place, name), steady_history(8))
     advised = workload(place).recommendation.cpu_cores
     assert f"cpu = {round(advised * 3000)}\n" in explain(workload(place)).resources_block
-    assert "cores = 1\n" in explain(workload(place, "pinned")).resources_block
+    assert "{\n  cores = 2\n  memory" in explain(workload(place, "pinned")).resources_block
 
 
 def test_memory_max_counts_only_once_nomad_confirms(connected, place, settings):

@@ -1,6 +1,7 @@
 """A real site with its worker, a real client and a real agent. Nomad is behind TLS that asks for a certificate."""
 
 import ssl
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 import trustme
@@ -75,6 +76,16 @@ def test_the_documented_policies_and_nomads_errors(lab):
             writer.post("/v1/jobs", {"Job": job("tiny", task(memory=1))})
         with pytest.raises(NotFoundError):
             reader.get(path("job", "none"))
+
+
+def test_a_blocking_query_wakes_for_any_namespace(lab):
+    lab.admin.post("/v1/namespace", {"Name": "zoo"})
+    with NomadClient(lab.variables()) as nomad, ThreadPoolExecutor(1) as pool:
+        index = nomad.index_of("/v1/jobs", namespace="*")
+        waiting = pool.submit(nomad.index_of, "/v1/jobs", index, 30, namespace="*")
+        assert not wait([waiting], 0.2).done
+        lab.submit(job("zebra", count=0, Namespace="zoo"))
+        assert waiting.result(20) > index
 
 
 def test_a_new_task_is_known_and_measured(lab, secured):

@@ -81,7 +81,8 @@ class NomadLab:
     def _grant(self):
         def bootstrap():
             with suppress(NomadError), self._client(self._own_door, "") as anonymous:
-                return anonymous.get("/v1/status/leader") and anonymous.post("/v1/acl/bootstrap")["SecretID"]
+                has_keyring = anonymous.get("/.well-known/jwks.json").get("keys")  # nodes cannot register before
+                return has_keyring and anonymous.post("/v1/acl/bootstrap")["SecretID"]
 
         self.tokens["management"] = wait_for(bootstrap, 90, self.logs)
         self.admin = self._cleanup.enter_context(self._client(self._own_door, self.tokens["management"]))
