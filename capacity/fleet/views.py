@@ -2,6 +2,7 @@ from typing import Any
 
 from django.contrib import messages
 from django.db.models import Count, Q, QuerySet, Sum
+from django.db.models.fields.json import KT
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
@@ -9,6 +10,7 @@ from django.views.decorators.http import require_POST, require_safe
 from capacity.accounts.access import requires, signed_in_user
 from capacity.accounts.models import Role
 from capacity.accounts.pages import page_of
+from capacity.cluster.models import Client
 from capacity.fleet.amounts import Amounts
 from capacity.fleet.api import NodeFilter
 from capacity.fleet.enrolment import revoke_node
@@ -22,11 +24,16 @@ NODES_PER_PAGE = 100
 def node_list(request: HttpRequest) -> HttpResponse:
     nodes = _nodes_with_asks().defer("readings").order_by("environment__name", "name")
     page = page_of(request, NodeFilter(request.GET, nodes).qs, NODES_PER_PAGE)
+    bare = NodeFilter(request.GET, _bare_clients()).qs
     context = {
         "page": page,
         "rows": [{"node": node, **_amounts(node)} for node in page],
-        "environments": Environment.objects.filter(nodes__isnull=False).distinct(),
-        "has_nodes": bool(page) or Node.objects.exists(),
+        "bare_clients": bare[:NODES_PER_PAGE],
+        "bare_count": 0 if page.has_next() else bare.count(),
+        "environments": Environment.objects.filter(
+            Q(pk__in=Node.objects.values("environment")) | Q(pk__in=Client.objects.values("environment"))
+        ),
+        "has_nodes": bool(page) or Node.objects.exists() or Client.objects.exists(),
     }
     return render(request, "fleet/nodes.html", context)
 
@@ -55,7 +62,19 @@ def _nodes_with_asks() -> QuerySet[Node]:
         instance_count=Count("instances", filter=running),
         cpu_ask_cores=Sum("instances__cpu_limit_cores", filter=running),
         memory_ask_bytes=Sum("instances__memory_limit_bytes", filter=running),
+        **_nomad_facts("client__spec"),
     )
+
+
+def _bare_clients() -> QuerySet[Client, dict[str, Any]]:
+    """An agent is linked to its client by its first allocation. Until then, only its name tells."""
+    clients = Client.objects.filter(agent=None).exclude(name__in=Node.objects.present().values("name"))
+    return clients.order_by("name").values("name", "status", "environment__name", **_nomad_facts("spec"))
+
+
+def _nomad_facts(spec: str) -> dict[str, KT]:
+    keys = {"pool": "NodePool", "node_class": "NodeClass", "datacenter": "Datacenter"}
+    return {name: KT(f"{spec}__{key}") for name, key in keys.items()}
 
 
 def _amounts(node: Any) -> dict[str, Amounts]:

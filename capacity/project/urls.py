@@ -9,6 +9,7 @@ urlpatterns = [
     path("api/docs/", SpectacularSwaggerSplitView.as_view(), name="api-docs"),
     path("api/v1/", include("capacity.recommendations.api")),
     path("api/v1/", include("capacity.fleet.api")),
+    path("api/v1/", include("capacity.fleet.rules_api")),
     path("api/v1/", include("capacity.history.api")),
     path("api/v1/", include("capacity.accounts.api")),
     path("api/v1/", include("capacity.uploads.api")),
@@ -20,4 +21,5 @@ urlpatterns = [
     path("", include("capacity.history.urls")),
     path("", include("capacity.uploads.urls")),
     path("", include("enforcement.changes.urls")),
+    path("", include("enforcement.handout.urls")),
 ]

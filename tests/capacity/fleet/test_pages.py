@@ -7,11 +7,9 @@ from capacity.units import GIB
 from tests.support.pages import text_of
 
 
-def test_with_no_node_the_list_says_how_to_add_one(signed_in, settings):
-    settings.PUBLIC_URL = "https://trimtab.example.com"
-    page = text_of(signed_in("viewer").get("/nodes/"))
-    assert "trimtab token create --role agent" in page
-    assert "--server https://trimtab.example.com" in page
+def test_with_no_node_the_list_says_how_to_add_one(signed_in):
+    assert 'href="/nodes/add/"' in signed_in("viewer").get("/nodes/").text
+    assert 'method="post" action="/nodes/add/"' in signed_in("admin").get("/nodes/").text
 
 
 def test_the_list_groups_marks_and_filters_nodes(signed_in, make_node):

@@ -23,7 +23,13 @@ ROLES = {
     "/workloads/0/forget/": {"POST": "admin"},
     "/settings/environments/": {"GET": "admin"},
     "/settings/environments/0/": {"POST": "admin"},
+    "/settings/environments/new/": {"POST": "admin"},
+    "/settings/environments/rules/": {"GET": "admin", "POST": "admin"},
+    "/settings/environments/rules/0/": {"GET": "admin", "POST": "admin"},
+    "/settings/environments/rules/0/move/": {"POST": "admin"},
+    "/settings/environments/rules/0/delete/": {"POST": "admin"},
     "/nodes/": READ,
+    "/nodes/add/": {"GET": "viewer", "POST": "admin"},
     "/nodes/0/": READ,
     "/nodes/0/chart/": READ,
     "/nodes/0/revoke/": {"POST": "admin"},
@@ -46,7 +52,10 @@ ROLES = {
     "/api/schema/": READ,
     "/api/docs/": READ,
     "/api/v1/audit/": READ,
-    "/api/v1/environments/": READ,
+    "/api/v1/environments/": {"GET": "viewer", "POST": "admin"},
+    "/api/v1/environment-rules/": {"GET": "viewer", "POST": "admin"},
+    "/api/v1/environment-rules/preview/": {"POST": "admin"},
+    "/api/v1/environment-rules/0/": {"GET": "viewer", "PATCH": "admin", "DELETE": "admin"},
     "/api/v1/imports/": {"GET": "admin", "POST": "admin"},
     "/api/v1/imports/0/": {"GET": "admin"},
     "/api/v1/nodes/": READ,
@@ -66,6 +75,7 @@ ROLES = {
     "/api/v1/changes/0/reject/": {"POST": "requester"},
 }
 PUBLIC = {"/healthz", "/sign-in/", "/sign-in/0/", "/sign-out/"}
+PUBLIC |= {"/agent/install.sh", *(f"/agent/trimtab-agent.{ending}" for ending in ("pyz", "service", "nomad.hcl"))}
 FOR_AGENTS = {"/agent/v1/enrol", "/agent/v1/report"}
 
 

@@ -25,7 +25,7 @@ def in_order(page, *names):
 
 def test_empty_pages_say_what_to_do(read):
     for path in ("/", "/workloads/"):
-        assert "trimtab agent --server http://testserver" in read(path)
+        assert "Add a node" in read(path)
         assert "trimtab import" in read(path)
 
 
