@@ -33,7 +33,7 @@ def move_nodes() -> None:
 
 def _followers(homes: Mapping[int, tuple[int, int]]) -> dict[Workload, int]:
     """Each with its destination. One between runs goes by its last nodes, or else by all of its environment's."""
-    of_environment, of_running, of_ended = defaultdict(set), defaultdict(set), defaultdict(set)
+    of_environment, of_running, of_ended = (defaultdict[int, set[int]](set) for _ in range(3))
     for old, new in homes.values():
         of_environment[old].add(new)
     left = [old for old, new in of_environment.items() if new != {old}]

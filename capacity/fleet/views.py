@@ -2,7 +2,7 @@ from typing import Any
 
 from django.contrib import messages
 from django.db.models import Count, Q, QuerySet, Sum
-from django.db.models.fields.json import KT
+from django.db.models.fields.json import KeyTextTransform
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
@@ -66,15 +66,15 @@ def _nodes_with_asks() -> QuerySet[Node]:
     )
 
 
-def _bare_clients() -> QuerySet[Client, dict[str, Any]]:
+def _bare_clients() -> QuerySet[Client, Any]:
     """An agent is linked to its client by its first allocation. Until then, only its name tells."""
     clients = Client.objects.filter(agent=None).exclude(name__in=Node.objects.present().values("name"))
     return clients.order_by("name").values("name", "status", "environment__name", **_nomad_facts("spec"))
 
 
-def _nomad_facts(spec: str) -> dict[str, KT]:
+def _nomad_facts(spec: str) -> dict[str, KeyTextTransform]:
     keys = {"pool": "NodePool", "node_class": "NodeClass", "datacenter": "Datacenter"}
-    return {name: KT(f"{spec}__{key}") for name, key in keys.items()}
+    return {name: KeyTextTransform(key, spec) for name, key in keys.items()}
 
 
 def _amounts(node: Any) -> dict[str, Amounts]:

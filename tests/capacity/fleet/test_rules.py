@@ -163,5 +163,8 @@ def test_pages_show_nomads_facts_as_text_in_as_many_queries_for_any_fleet(signed
         return len(queries)
 
     assert grow(HOSTILE) == grow("two") == grow("three")
-    assert "Nomad clients with no agent 3" in text_of(admin.get("/nodes/"))
+    page = text_of(admin.get("/nodes/"))
+    assert "Nomad clients with no agent 3" in page
+    assert page.count(f"pool {HOSTILE} class {HOSTILE} datacenter {HOSTILE}") == 6
+    assert f"In Nomad Pool{HOSTILE}" in text_of(admin.get(f"/nodes/{Node.objects.get(name='two').pk}/"))
     assert "no agent 1" in text_of(admin.get("/nodes/?search=bare+two"))
