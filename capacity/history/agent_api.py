@@ -82,13 +82,15 @@ def report(request: HttpRequest) -> HttpResponse:
     message = _read(request, _Report)
     check_status(message.status)
     blobs, refusals = sort_batches(message.status, message.batches)
+    reply = protocol.Reply(0, refusals=refusals)
     with transaction.atomic():
         awaits_nomad = apply_status(node, message.status)
         store_batches(node, blobs, refusals)
-        orders, report_seconds = import_string(settings.ORDER_EXCHANGE)(node, message.status.outcomes)
+        import_string(settings.ORDER_EXCHANGE)(node, message.status, reply)
     if awaits_nomad:
-        report_seconds = protocol.ATTENTIVE_REPORT_SECONDS
-    return _json(protocol.Reply(time.time(), report_seconds, orders, refusals))
+        reply.report_seconds = protocol.ATTENTIVE_REPORT_SECONDS
+    reply.clock = time.time()
+    return _json(reply)
 
 
 urlpatterns = [path(protocol.ENROL_PATH[1:], enrol), path(protocol.REPORT_PATH[1:], report)]

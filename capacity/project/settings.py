@@ -93,8 +93,8 @@ INSTALLED_APPS = [
     "capacity.uploads",
     "enforcement.changes",
 ]
-# Takes a node and its outcomes, and gives its orders and how soon it should report again.
-ORDER_EXCHANGE = "enforcement.changes.orders.exchange"
+# Takes a node, its status and the reply, into which it puts the node's orders.
+ORDER_EXCHANGE = "enforcement.changes.routes.live.exchange.exchange"
 
 MIDDLEWARE = [
     "capacity.project.middleware.trust_tls_proxy",
@@ -201,7 +201,9 @@ CELERY_WORKER_CANCEL_LONG_RUNNING_TASKS_ON_CONNECTION_LOSS = True
 CELERY_BEAT_SCHEDULE = {
     task: {"task": task, "schedule": seconds, "options": {"expires": seconds}}
     for task, seconds in {
-        "enforcement.changes.tasks.advance_changes": 5,
+        "enforcement.changes.tasks.advance_changes": 2,
+        "enforcement.changes.tasks.watch_changes": 3,
+        "enforcement.changes.tasks.review_changes": 10,
         "capacity.history.tasks.compact": min(30, COMPACT_SECONDS),
         "capacity.history.tasks.summarise": min(30, COMPACT_SECONDS),
         "capacity.recommendations.tasks.refresh": min(15, COMPACT_SECONDS),

@@ -13,7 +13,8 @@ from capacity.cluster.models import JobTask
 from capacity.fleet.models import Kind, Node, Workload
 from capacity.history.models import Summary
 from capacity.history.reading import unsummarised_samples
-from capacity.sizing.advice import Context, PolicyName, Tuning
+from capacity.recommendations.setbacks import tried_by_workload
+from capacity.sizing.advice import Context, PolicyName, Tried, Tuning
 from capacity.sizing.digest import Digest, digest_days
 from capacity.units import MIB
 
@@ -23,7 +24,7 @@ def largest_nodes() -> dict[int, int]:
     return dict(Node.objects.present().order_by().values_list("environment").annotate(Max("memory_bytes")))
 
 
-def context_of(workload: Workload, node_memory: Mapping[int, int], now: datetime) -> Context:
+def context_of(workload: Workload, node_memory: Mapping[int, int], now: datetime, tried: tuple[Tried, ...]) -> Context:
     context = Context(
         int(now.timestamp()),
         oversubscription=workload.environment.oversubscription,
@@ -32,6 +33,7 @@ def context_of(workload: Workload, node_memory: Mapping[int, int], now: datetime
         policy=cast(PolicyName, workload.environment.policy),
         tuning=workload.settings.tuning if hasattr(workload, "settings") else Tuning(),
         is_running=workload.instance_count > 0,
+        tried=tried,
     )
     return _with_job(context, workload.job_task) if hasattr(workload, "job_task") else context
 
@@ -48,7 +50,7 @@ def _with_job(context: Context, task: JobTask) -> Context:
 
 
 def present_context(workload: Workload) -> Context:
-    return context_of(workload, largest_nodes(), timezone.now())
+    return context_of(workload, largest_nodes(), timezone.now(), tried_by_workload([workload.pk])[workload.pk])
 
 
 def digest_blobs(workload_ids: Sequence[int]) -> dict[int, list[bytes | memoryview]]:

@@ -1,3 +1,4 @@
+from collections.abc import Mapping
 from dataclasses import fields
 from datetime import datetime, timedelta
 
@@ -9,9 +10,10 @@ from capacity.accounts.models import User
 from capacity.fleet.models import Workload
 from capacity.sizing.advice import PROVISIONAL_AFTER_SECONDS, SHRINK_AFTER_SECONDS, Tuning
 from capacity.sizing.samples import MAX_BYTES, MAX_CORES
-from capacity.sizing.settling import BYTES
+from capacity.sizing.settling import BYTES, CORES
 from capacity.units import HOUR, MIB
 
+SETBACKS_REMEMBERED = timedelta(days=180)
 _CORE_BOUNDS = [MinValueValidator(0.001), MaxValueValidator(MAX_CORES)]
 _BYTE_BOUNDS = [MinValueValidator(MIB), MaxValueValidator(MAX_BYTES)]
 
@@ -44,6 +46,8 @@ class WorkloadSettings(models.Model):
     memory_ceiling_bytes = models.BigIntegerField(null=True, blank=True, validators=_BYTE_BOUNDS)
     excluded = models.BooleanField(default=False)
     snoozed_until = models.DateTimeField(null=True, blank=True)
+    cpu_floor_set_by = models.ForeignKey(User, models.PROTECT, null=True, blank=True, related_name="+")
+    cpu_ceiling_set_by = models.ForeignKey(User, models.PROTECT, null=True, blank=True, related_name="+")
     memory_floor_set_by = models.ForeignKey(User, models.PROTECT, null=True, blank=True, related_name="+")
     memory_ceiling_set_by = models.ForeignKey(User, models.PROTECT, null=True, blank=True, related_name="+")
 
@@ -57,11 +61,20 @@ class WorkloadSettings(models.Model):
     def of(cls, workload: Workload) -> "WorkloadSettings":
         return getattr(workload, "settings", None) or cls(workload_id=workload.pk)
 
-    def bound_setter(self, limit_bytes: int) -> User | None:
+    def bound_setter(self, numbers: Mapping[str, float]) -> User | None:
         """Advice that a person's bound may have shaped is theirs, and they do not approve it alone."""
-        # A limit that a floor raised lies on it. One that a ceiling lowered may have stopped at its peak.
-        on_floor = limit_bytes <= BYTES.round_up(self.memory_floor_bytes) if self.memory_floor_bytes else False
-        return self.memory_floor_set_by if on_floor else self.memory_ceiling_set_by or self.memory_floor_set_by
+        for resource, scale, floor in [
+            ("memory", BYTES, self.memory_floor_bytes),
+            ("cpu", CORES, self.cpu_floor_cores),
+        ]:
+            least = min((value for name, value in numbers.items() if name.startswith(resource)), default=None)
+            floor_setter, ceiling_setter = (getattr(self, f"{resource}_{end}_set_by") for end in ("floor", "ceiling"))
+            # A number that a floor raised lies on it. One that a ceiling lowered may have stopped at its peak.
+            on_floor = least and floor and least <= scale.round_up(floor)
+            setter: User | None = floor_setter if on_floor else ceiling_setter or floor_setter
+            if least and setter:
+                return setter
+        return None
 
     @property
     def tuning(self) -> Tuning:
@@ -107,3 +120,24 @@ class Recommendation(models.Model):
     @property
     def ready_at(self) -> datetime:
         return self.computed_at + timedelta(seconds=SHRINK_AFTER_SECONDS - self.history_seconds)
+
+
+class SetbackQuerySet(models.QuerySet["Setback"]):
+    def remembered(self) -> "SetbackQuerySet":
+        return self.filter(at__gt=timezone.now() - SETBACKS_REMEMBERED)
+
+
+class Setback(models.Model):
+    """A number that a change lowered, before it was taken back for the harm that followed."""
+
+    workload = models.ForeignKey(Workload, models.CASCADE, related_name="setbacks")
+    number = models.CharField(max_length=32)
+    harmful = models.FloatField()
+    safe = models.FloatField(null=True)  # what it had before; null was no limit
+    reason = models.TextField()
+    at = models.DateTimeField(default=timezone.now)
+
+    objects = SetbackQuerySet.as_manager()
+
+    def __str__(self) -> str:
+        return f"setback of {self.workload}"

@@ -11,6 +11,7 @@ from django.utils import timezone
 from capacity.fleet.models import Kind, Workload
 from capacity.recommendations.advising import context_of, digest_blobs
 from capacity.recommendations.models import Recommendation, Verdict
+from capacity.recommendations.setbacks import tried_by_workload
 from capacity.sizing.advice import Advice, Use
 from capacity.sizing.advise import advise
 from capacity.sizing.digest import Digest
@@ -34,11 +35,11 @@ def refresh_workloads(ids: Sequence[int], node_memory: Mapping[int, int]) -> Non
     # Read before their digests, so that at worst the advice is newer than its revision says.
     chosen = Workload.objects.filter(pk__in=ids).select_related("environment", "settings", "job_task")
     workloads = list(chosen.order_by("id"))
-    blobs = digest_blobs(ids)
+    blobs, tried = digest_blobs(ids), tried_by_workload(ids)
     advised = {}
     for workload in workloads:
         try:
-            context = context_of(workload, node_memory, now)
+            context = context_of(workload, node_memory, now, tried[workload.pk])
             advised[workload] = advise([Digest.from_bytes(blob) for blob in blobs[workload.pk]], context)
         except Exception:
             logger.exception("cannot advise on %s", workload)

@@ -23,7 +23,14 @@ class EnvironmentSettingsSerializer(KnownFieldsOnly, serializers.ModelSerializer
 class WorkloadSettingsSerializer(KnownFieldsOnly, serializers.ModelSerializer[WorkloadSettings]):
     class Meta:
         model = WorkloadSettings
-        exclude = ["id", "workload", "memory_floor_set_by", "memory_ceiling_set_by"]
+        exclude = [
+            "id",
+            "workload",
+            "cpu_floor_set_by",
+            "cpu_ceiling_set_by",
+            "memory_floor_set_by",
+            "memory_ceiling_set_by",
+        ]
 
 
 class EnvironmentSettingsView(generics.RetrieveUpdateAPIView[Environment]):

@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from datetime import timedelta
 
-from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.db.models import F, Model
 from django.utils import timezone
 
 from capacity.accounts import audit
 from capacity.accounts.models import User
+from capacity.accounts.settings import assign
 from capacity.errors import UserError
 from capacity.fleet.models import Environment, Workload
 from capacity.project.celery import run_soon
@@ -23,7 +23,7 @@ LONGEST_SNOOZE = timedelta(days=366)
 @transaction.atomic
 def configure_environment(user: User, environment_id: int, values: Mapping[str, object]) -> Environment:
     environment = Environment.objects.select_for_update(no_key=True).get(pk=environment_id)
-    if changed := _assign(environment, values):
+    if changed := assign(environment, values):
         _save(user, environment, environment, changed)
         # Locked in the order in which everything else locks them.
         locked = list(environment.workloads.select_for_update(no_key=True).order_by("id").values_list("id", flat=True))
@@ -37,27 +37,15 @@ def configure_workload(user: User, workload: Workload, values: Mapping[str, obje
     with transaction.atomic():
         Workload.objects.filter(pk=workload.pk).update(revision=F("revision") + 1)  # and locks it
         settings, _ = WorkloadSettings.objects.get_or_create(workload=workload)
-        changed = _assign(settings, values)
+        changed = assign(settings, values)
         _check_bounds(settings)
-        for bound in ("memory_floor", "memory_ceiling"):
-            if f"{bound}_bytes" in changed:
-                setattr(settings, f"{bound}_set_by", user if changed[f"{bound}_bytes"] else None)
+        for name, value in changed.items():
+            if (bound := name.rpartition("_")[0]).endswith(("floor", "ceiling")):
+                setattr(settings, f"{bound}_set_by", user if value else None)
         if changed:
             _save(user, settings, workload, changed)
     refresh_workloads([workload.pk], largest_nodes())
     return settings
-
-
-def _assign(row: Model, values: Mapping[str, object]) -> dict[str, object]:
-    changed = {name: value for name, value in values.items() if getattr(row, name) != value}
-    for name, value in changed.items():
-        setattr(row, name, value)
-    try:
-        row.clean_fields()
-    except ValidationError as error:
-        faults = (f"{name}: {' '.join(messages)}" for name, messages in error.message_dict.items())
-        raise UserError(" ".join(faults)) from None
-    return changed
 
 
 def _check_bounds(settings: WorkloadSettings) -> None:

@@ -35,6 +35,15 @@ class Tuning:
 
 
 @dataclass(frozen=True)
+class Tried:
+    """A shrink that was taken back."""
+
+    number: str  # as `Advice` names it
+    harmful: float
+    safe: float | None  # what it had before; `None` was no limit
+
+
+@dataclass(frozen=True)
 class Context:
     now: int
     oversubscription: bool = False
@@ -46,6 +55,7 @@ class Context:
     group_memory_bytes: int = 0  # what the tasks that must share its node reserve
     heap_bytes: int | None = None  # the most that its runtime is set to take for a heap, such as a JVM's -Xmx
     scaling_target_ratio: float | None = None  # the share of its CPU ask at which an autoscaler adds a replica
+    tried: tuple[Tried, ...] = ()
 
 
 @dataclass(frozen=True)

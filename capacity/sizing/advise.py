@@ -12,6 +12,7 @@ from capacity.sizing.memory import size_memory
 from capacity.sizing.policies import POLICIES
 from capacity.sizing.record import Record
 from capacity.sizing.replicas import find_uneven_replicas
+from capacity.sizing.setbacks import clear_of
 from capacity.sizing.startup import learn_starts
 from capacity.sizing.steady import Steady
 
@@ -36,6 +37,7 @@ def advise(digests: Sequence[Digest], context: Context) -> Advice:
     memory, throttling = MemoryEvidence(steady, starts), find_throttling(steady)
     numbers = size_cpu(steady, starts, throttling, ask, context, may_shrink=shrink_cpu)
     numbers |= size_memory(memory, ask, context, may_shrink=shrink_memory)
+    numbers = clear_of(numbers, context.tried)
 
     findings = [
         *memory_findings(memory, numbers, ask, context),

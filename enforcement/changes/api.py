@@ -2,75 +2,17 @@ from typing import Any
 
 import django_filters
 from drf_spectacular.utils import extend_schema
-from rest_framework import routers, serializers, viewsets
+from rest_framework import routers, viewsets
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
+from rest_framework.serializers import Serializer
 
 from capacity.accounts.access import has_role, signed_in_user
 from capacity.accounts.models import Role
-from capacity.fleet.models import Workload
-from capacity.project.api import IdFilter, KnownFieldsOnly
-from capacity.protocol import MAX_REASON_LENGTH
-from enforcement.changes import checks, workflow
-from enforcement.changes.models import Change, Route, State, Step
-
-
-class StepSerializer(serializers.ModelSerializer[Step]):
-    node = serializers.CharField(source="node.name")
-
-    class Meta:
-        model = Step
-        exclude = ["change", "order_id", "instance_key"]
-
-
-class ChangeSerializer(serializers.ModelSerializer[Change]):
-    workload_name = serializers.CharField(source="workload.name")
-    requester = serializers.CharField()
-    author = serializers.CharField(allow_null=True, help_text="Who wrote the numbers. `null` is Trimtab.")
-    decider = serializers.CharField(allow_null=True)
-    memory_before_bytes = serializers.IntegerField(allow_null=True)
-    memory_limits_before = serializers.ListField(child=serializers.IntegerField(allow_null=True))
-    steps = StepSerializer(many=True)
-
-    class Meta:
-        model = Change
-        fields = serializers.ALL_FIELDS
-
-
-class ConcernSerializer(serializers.Serializer[checks.Concern]):
-    message = serializers.CharField()
-    blocks = serializers.BooleanField(help_text="While this holds, the rollout refuses the change.")
-    bars_approval = serializers.BooleanField(help_text="It cannot be approved either.")
-    overridable = serializers.BooleanField(help_text="A written `override` lifts the block.")
-
-
-class ChangeDetailSerializer(ChangeSerializer):
-    concerns = ConcernSerializer(many=True, source="current_concerns")
-
-    def to_representation(self, change: Change) -> dict[str, Any]:
-        pending = change.state == State.PENDING
-        vars(change)["current_concerns"] = checks.concerns_of(change) if pending else []
-        return super().to_representation(change)
-
-
-class NewChangeSerializer(KnownFieldsOnly, serializers.Serializer[None]):
-    workload = serializers.PrimaryKeyRelatedField[Workload](
-        queryset=Workload.objects.all(), pk_field=serializers.IntegerField()
-    )
-    route = serializers.ChoiceField(Route.choices, error_messages={"invalid_choice": "Only `live` is supported."})
-    memory_max_bytes = serializers.IntegerField()
-    note = serializers.CharField(default="", allow_blank=True, max_length=MAX_REASON_LENGTH)
-    override = serializers.CharField(
-        default="",
-        allow_blank=True,
-        max_length=MAX_REASON_LENGTH,
-        help_text="Why a limit below the peak on record is wanted anyway.",
-    )
-
-
-class RejectionSerializer(serializers.Serializer[None]):
-    reason = serializers.CharField(max_length=MAX_REASON_LENGTH)
+from capacity.project.api import IdFilter
+from enforcement.changes import deciding, requesting, serializers, undoing
+from enforcement.changes.models import Change, State
 
 
 class ChangeFilter(django_filters.FilterSet):  # type: ignore[misc]
@@ -78,41 +20,66 @@ class ChangeFilter(django_filters.FilterSet):  # type: ignore[misc]
     state = django_filters.MultipleChoiceFilter(choices=State.choices, distinct=False)
 
 
+def valid(kind: type[Serializer[Any]], request: Request) -> dict[str, Any]:
+    serializer = kind(data=request.data)
+    serializer.is_valid(raise_exception=True)
+    return dict(serializer.validated_data)
+
+
 class ChangeViewSet(viewsets.ReadOnlyModelViewSet[Change]):
     queryset = Change.objects.select_related("workload", "requester", "author", "decider").prefetch_related(
-        "steps__node"
+        "steps__node", "approvals__approver"
     )
     filterset_class = ChangeFilter
-    roles = {"create": Role.REQUESTER, "approve": Role.APPROVER, "reject": Role.REQUESTER}
+    roles = {
+        **dict.fromkeys(["create", "edit", "reject"], Role.REQUESTER),
+        **dict.fromkeys(["approve", "undo"], Role.APPROVER),
+    }
 
-    def get_serializer_class(self) -> type[ChangeSerializer]:
-        return ChangeSerializer if self.action == "list" else ChangeDetailSerializer
+    def get_serializer_class(self) -> type[serializers.ChangeSerializer]:
+        return serializers.ChangeSerializer if self.action == "list" else serializers.ChangeDetailSerializer
 
-    @extend_schema(request=NewChangeSerializer, responses={201: ChangeDetailSerializer})
+    @extend_schema(request=serializers.NewChangeSerializer, responses={201: serializers.ChangeDetailSerializer})
     def create(self, request: Request) -> Response:
-        """Ask for a new memory limit. Nothing is written until it is approved."""
-        wanted = NewChangeSerializer(data=request.data)
-        wanted.is_valid(raise_exception=True)
-        fields = {name: value for name, value in wanted.validated_data.items() if name != "route"}
-        change = workflow.request_change(signed_in_user(request), **fields)
+        """Ask for new numbers. Nothing is written until they are approved."""
+        change = requesting.request_change(signed_in_user(request), **valid(serializers.NewChangeSerializer, request))
         return Response(self.get_serializer(change).data, status=201)
 
-    @extend_schema(request=None)
+    @extend_schema(request=serializers.EditSerializer)
+    @action(["POST"], detail=True)
+    def edit(self, request: Request, pk: str) -> Response:
+        """Replaces all of its numbers, and voids its approvals."""
+        change, wanted = self.get_object(), valid(serializers.EditSerializer, request)
+        requesting.edit(signed_in_user(request), change, as_approver=has_role(request, Role.APPROVER), **wanted)
+        return self.retrieve(request)
+
+    @extend_schema(request=serializers.ApprovalSerializer)
     @action(["POST"], detail=True)
     def approve(self, request: Request, pk: str) -> Response:
-        """Nobody approves numbers that they wrote, except in single-operator mode."""
+        """Nobody approves numbers that they wrote, unless the environment allows it."""
         change = self.get_object()
-        workflow.approve(signed_in_user(request), change)
-        return Response(self.get_serializer(change).data)
+        deciding.approve(signed_in_user(request), change, **valid(serializers.ApprovalSerializer, request))
+        return self._as_decided(change)
 
-    @extend_schema(request=RejectionSerializer)
+    @extend_schema(request=serializers.RejectionSerializer)
     @action(["POST"], detail=True)
     def reject(self, request: Request, pk: str) -> Response:
-        """An approver rejects any pending change, and a requester withdraws their own."""
-        change, rejection = self.get_object(), RejectionSerializer(data=request.data)
-        rejection.is_valid(raise_exception=True)
-        reason, as_approver = rejection.validated_data["reason"], has_role(request, Role.APPROVER)
-        workflow.reject(signed_in_user(request), change, reason, as_approver=as_approver)
+        """An approver rejects any change that has not begun, and a requester withdraws their own."""
+        change, reason = self.get_object(), valid(serializers.RejectionSerializer, request)["reason"]
+        deciding.reject(signed_in_user(request), change, reason, as_approver=has_role(request, Role.APPROVER))
+        return self._as_decided(change)
+
+    @extend_schema(request=serializers.UndoSerializer)
+    @action(["POST"], detail=True)
+    def undo(self, request: Request, pk: str) -> Response:
+        """Puts back the old numbers and nothing else. It waits for no approval, window, freeze or cap."""
+        change = self.get_object()
+        undoing.undo(signed_in_user(request), change, **valid(serializers.UndoSerializer, request))
+        return self._as_decided(change)
+
+    def _as_decided(self, change: Change) -> Response:
+        """A worker may have moved it on already, which is not this call's doing."""
+        change.refresh_from_db(fields=["approvals"])
         return Response(self.get_serializer(change).data)
 
 

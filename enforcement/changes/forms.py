@@ -6,7 +6,7 @@ from django import forms
 
 from capacity.fleet.forms import MemoryField
 from capacity.protocol import MAX_REASON_LENGTH
-from enforcement.changes.checks import Concern
+from enforcement.changes.concern import Concern
 
 
 def reason_field(label: str, help_text: str = "", *, required: bool = False) -> forms.CharField:

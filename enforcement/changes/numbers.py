@@ -4,7 +4,9 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple
 
-from capacity.units import format_bytes, format_cores, format_duration
+from capacity.errors import UserError
+from capacity.sizing.samples import MAX_BYTES, MAX_CORES
+from capacity.units import HOUR, MIB, format_bytes, format_cores, format_duration
 
 Numbers = Mapping[str, float]
 # The different values that are in force, lowest first. `None` is no limit, no protection or nothing declared.
@@ -30,7 +32,8 @@ NAMES = {
     "startup_cpu_weight": Meaning("CPU weight at startup", "startup", "weight"),
     "startup_memory_protected_bytes": Meaning("Memory protection at startup", "startup", "bytes"),
 }
-DEFAULT_WEIGHT = 100
+DEFAULT_WEIGHT, MOST_WEIGHT = 100, 10_000
+_BOUNDS = {"bytes": (MIB, MAX_BYTES), "cores": (0.001, MAX_CORES), "weight": (1, MOST_WEIGHT), "seconds": (1, HOUR)}
 # The kernel rounds bytes down to a page, and pages are at most this large.
 PAGE_BYTES = 64 * 1024
 
@@ -80,3 +83,15 @@ def in_words(name: str, value: float | None) -> str:
 
 def described(numbers: Numbers) -> str:
     return ", ".join(f"{NAMES[name].label}: {in_words(name, value)}" for name, value in numbers.items())
+
+
+def check_bounds(numbers: Numbers) -> None:
+    for name, value in numbers.items():
+        least, most = _BOUNDS[NAMES[name].unit]
+        if not least <= value <= most:
+            span = f"{in_words(name, least)} and {in_words(name, most)}"
+            raise UserError(f"{NAMES[name].label} must lie between {span}, not {value:,} {NAMES[name].unit}.")
+
+
+def resources_of(names: Iterable[str]) -> set[str]:
+    return {NAMES[name].resource for name in names}

@@ -1,88 +1,105 @@
-"""Driving an approved change: one instance first, then the rest. Any step here can run twice."""
+"""Driving an approved change along its route. Any step here can run twice."""
 
-from collections.abc import Sequence
+from dataclasses import asdict
 from datetime import timedelta
+from functools import partial
 
 from django.db import transaction
 from django.utils import timezone
 
-from capacity.accounts import audit
-from capacity.fleet.models import Instance
-from capacity.units import format_bytes
-from enforcement.changes.checks import UNMEASURED, concerns_of, obstacles
-from enforcement.changes.models import Change, State, Step, StepState
-from enforcement.changes.transitions import move
-from enforcement.changes.workflow import lapse, why_stale
+from enforcement.changes import undoing
+from enforcement.changes.checks import concerns_of, obstacles
+from enforcement.changes.lapsing import lapse, why_expired, why_no_longer_advised
+from enforcement.changes.models import Brakes, Change, State
+from enforcement.changes.routes import driver_of
+from enforcement.changes.routes.base import Finished, Harmed, Progress, Stopped, Working
+from enforcement.changes.rules import locked_brakes, rules_of, why_frozen
+from enforcement.changes.shrinking import UNMEASURED
+from enforcement.changes.transitions import move, say
+from enforcement.changes.vitals import vitals_before
+from enforcement.changes.watching import begin_watch
 
-ANSWER_WITHIN = timedelta(minutes=5)
-FINISH_WITHIN = timedelta(minutes=30)
-# The kernel rounds a limit down to a page, and pages are at most this large.
-PAGE_BYTES = 64 * 1024
-SETBACKS = (StepState.REFUSED, StepState.FAILED, StepState.UNANSWERED)
+FIRST_SAMPLES_WITHIN = timedelta(minutes=5)
 
 
-@transaction.atomic
-def advance(change_id: int) -> None:
-    change = Change.objects.select_for_update(no_key=True).get(pk=change_id)
+def advance(change: Change) -> None:
+    if change.state == State.APPROVED and not _begin(change):
+        return
+    driver = driver_of(change.route)
+    with driver.exclusive(change.pk) as latest:
+        if latest and latest.state == State.APPLYING and not latest.is_rolling_back:
+            _settle(latest, driver.apply(latest, partial(_gate, latest)))
+        if latest and latest.is_rolling_back:
+            undoing.roll_back(latest)
+
+
+def _begin(change: Change) -> bool:
+    if reason := _why_queued(change, Brakes.get()) or (rules := rules_of(change.workload)).why_closed():
+        say(change, reason)
+        return False
     lapse(change)
-    if change.state == State.APPROVED:
-        move(change, State.APPLYING)
-    if change.state != State.APPLYING:
-        return
-    _give_up_on_silent_nodes(change)
-    steps = list(change.steps.select_related("node"))
-    if any(step.state == StepState.ORDERED for step in steps):
-        return
-    if setbacks := [f"{step.node}: {step.reason}" for step in steps if step.state in SETBACKS]:
-        _stop(change, steps, setbacks)
-    else:
-        _order_next(change, steps)
+    if change.state != State.APPROVED:
+        return False
+    is_automatic = change.decider_id is None
+    if not all(each.automatic for each in rules.each) if is_automatic else _lacks_approvers(change):
+        move(change, State.PENDING, reason="Its environment's rules have become stricter since it was approved.")
+        return False
+    before = asdict(vitals_before(change.workload))
+    with transaction.atomic():
+        # Workers that start changes take turns at this lock, so together they keep to the cap.
+        if _why_queued(change, locked_brakes()) or not move(change, State.APPLYING):
+            return False
+        change.store(vitals_before=before, watch_due_at=timezone.now())
+    return True
 
 
-def _order_next(change: Change, steps: Sequence[Step]) -> None:
-    running = list(Instance.objects.running().filter(workload=change.workload).order_by("id"))
-    visited = {step.instance_id for step in steps}
-    remaining = [each for each in running if each.pk not in visited and not _has_limit(each, change.memory_max_bytes)]
-    applied = _count_applied(steps)
-    if not running and not applied:
-        _stop(change, steps, [f"{change.workload} has no running instance."])
-    elif not remaining:
-        move(change, State.DONE, reason=f"The kernel holds {format_bytes(change.memory_max_bytes)}.", instances=applied)
-    elif steps and timezone.now() - steps[0].ordered_at > FINISH_WITHIN:
-        _stop(change, steps, ["New instances keep starting with another limit."])
-    elif reason := why_stale(change, [each.memory_limit_bytes for each in remaining]):
-        _stop(change, steps, [reason])
-    elif found := obstacles(change, concerns := concerns_of(change)):
-        _stop(change, steps, [concern.message for concern in found])
-    elif UNMEASURED in concerns:
-        if change.decided_at and timezone.now() - change.decided_at > ANSWER_WITHIN:
-            _stop(change, steps, ["No samples of it have arrived, so nothing is known of what it needs."])
-    else:
-        Step.objects.bulk_create(
-            Step(change=change, node_id=instance.node_id, instance=instance, instance_key=instance.key)
-            for instance in (remaining if applied else remaining[:1])
-        )
+def _lacks_approvers(change: Change) -> bool:
+    return change.approvals.count() < rules_of(change.workload).approvers_needed
 
 
-def _stop(change: Change, steps: Sequence[Step], reasons: list[str]) -> None:
-    """`refused` promises that no limit moved."""
-    untouched = all(step.state in (StepState.REFUSED, StepState.SKIPPED) for step in steps)
-    if applied := _count_applied(steps):
-        reasons = [*reasons, f"The new limit stays on {applied} instance{'s' * (applied > 1)}."]
-    move(change, State.REFUSED if untouched else State.FAILED, reason=" ".join(reasons))
+def _why_queued(change: Change, brakes: Brakes) -> str | None:
+    if brakes.frozen:
+        return why_frozen(brakes)
+    if Change.objects.filter(state=State.APPLYING, is_rolling_back=False).count() >= brakes.concurrent_rollouts:
+        return f"It waits its turn, since at most {brakes.concurrent_rollouts} can roll out at a time."
+    if Change.objects.filter(workload=change.workload_id, is_rolling_back=True).exists():
+        return "It waits for the rollback of an earlier change."
+    return None
 
 
-def _give_up_on_silent_nodes(change: Change) -> None:
-    reason = "The node did not answer in time. It may or may not have set the limit."
-    overdue = change.steps.filter(state=StepState.ORDERED, ordered_at__lt=timezone.now() - ANSWER_WITHIN)
-    for step in overdue.select_related("node"):
-        if overdue.filter(pk=step.pk).update(state=StepState.UNANSWERED, reason=reason):
-            audit.record(audit.TRIMTAB, "step.unanswered", change, node=step.node.name)
+def _gate(change: Change) -> Working | Stopped | None:
+    if Change.objects.filter(pk=change.pk, is_rolling_back=True).exists():
+        return Working()
+    if not change.written_at and (reason := why_expired(change)):
+        return Stopped(State.EXPIRED, reason)
+    if reason := why_frozen(Brakes.get()) or rules_of(change.workload).why_closed():
+        return Working(reason)
+    if reason := why_no_longer_advised(change):
+        return Stopped(State.STALE, reason)
+    if found := obstacles(change, concerns := concerns_of(change)):
+        return Stopped(State.REFUSED, " ".join(concern.message for concern in found))
+    if UNMEASURED not in concerns:
+        return None
+    if change.decided_at and timezone.now() - change.decided_at > FIRST_SAMPLES_WITHIN:
+        return Stopped(State.REFUSED, "No samples of it have arrived, so nothing is known of what it needs.")
+    return Working(UNMEASURED.message)
 
 
-def _has_limit(instance: Instance, limit_bytes: int) -> bool:
-    return instance.memory_limit_bytes is not None and 0 <= limit_bytes - instance.memory_limit_bytes < PAGE_BYTES
-
-
-def _count_applied(steps: Sequence[Step]) -> int:
-    return sum(step.state == StepState.APPLIED for step in steps)
+def _settle(change: Change, progress: Progress) -> None:
+    match progress:
+        case Working(doing):
+            say(change, doing)
+        case Finished(reason):
+            with transaction.atomic():
+                move(change, State.WATCHING, reason=reason)
+                change.store(in_force=True)
+                begin_watch(change)
+        case Harmed():
+            undoing.take_back(change, progress)
+        case Stopped(state, reason):
+            with transaction.atomic():
+                move(change, state, reason=reason)
+                if state == State.FAILED and change.written_at:
+                    begin_watch(change)  # of the part that was written
+                else:
+                    change.store(written_at=None, watch_due_at=None)

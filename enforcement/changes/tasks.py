@@ -1,20 +1,59 @@
 import logging
+from collections.abc import Callable, Iterable
+from typing import TypeVar
 
-from capacity.project.celery import app
-from enforcement.changes.models import OPEN_STATES, Change, State
+from django.db.models import Q
+from django.utils import timezone
+
+from capacity.alerts.models import Kind
+from capacity.project.celery import app, for_at_most
+from enforcement.changes import automatic
+from enforcement.changes.lapsing import UNBEGUN_STATES, lapse
+from enforcement.changes.models import Change, Route, State
 from enforcement.changes.rollout import advance
-from enforcement.changes.workflow import lapse
+from enforcement.changes.routes.job.drift import undone_by_deploy
+from enforcement.changes.succession import successor_of
+from enforcement.changes.watching import note_drift, watch
 
 logger = logging.getLogger(__name__)
+Item = TypeVar("Item")
+
+# So that a Nomad that hangs leaves a worker threads for live changes.
+MOST_CALLS_TO_NOMAD = 2
 
 
 @app.task
 def advance_changes() -> None:
-    for change in Change.objects.filter(state__in=OPEN_STATES).select_related("workload").order_by("id"):
+    moving = Q(state__in=[State.APPROVED, State.APPLYING]) | Q(is_rolling_back=True)
+    changes = Change.objects.filter(moving).select_related("workload").order_by("-is_rolling_back", "state", "id")
+    _each(advance, (change for change in changes if _may_call_out(change)))
+
+
+@app.task
+def watch_changes() -> None:
+    due = Change.objects.filter(watch_due_at__lte=timezone.now()).select_related("workload").order_by("watch_due_at")
+    _each(watch, for_at_most(2, filter(_may_call_out, due)))
+
+
+@app.task
+def review_changes() -> None:
+    for change, how in undone_by_deploy():
+        if not change.is_rolling_back and not successor_of(change):
+            note_drift(change, Kind.UNDONE_BY_DEPLOY, how)
+    unbegun = Change.objects.filter(state__in=UNBEGUN_STATES).select_related("workload").order_by("?")
+    _each(lapse, for_at_most(3, unbegun))
+    _each(automatic.consider, for_at_most(3, automatic.candidates()))
+
+
+def _may_call_out(change: Change) -> bool:
+    if change.route == Route.LIVE or change.is_rolling_back:
+        return True
+    return Change.objects.filter(leased_until__gt=timezone.now()).count() < MOST_CALLS_TO_NOMAD
+
+
+def _each(work: Callable[[Item], None], items: Iterable[Item]) -> None:
+    for item in items:
         try:
-            if change.state == State.PENDING:
-                lapse(change)
-            else:
-                advance(change.pk)
+            work(item)
         except Exception:
-            logger.exception("cannot advance %s", change)
+            logger.exception("cannot %s %s", work.__name__, item)

@@ -3,7 +3,7 @@
 import gzip
 import time
 import uuid
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import msgspec
 from django.test import Client
@@ -35,8 +35,9 @@ class FakeNode:
     def __init__(self, name, token, **status):
         self.name = name
         self.secret = post(protocol.ENROL_PATH, token, protocol.Enrolment(name)).json()["secret"]
-        self.facts = {"cpu_cores": 8, "memory_bytes": 32 * GIB, "enforcing": True, "cgroup_version": 2} | status
-        self.running = {}
+        self.facts = {"cpu_cores": 8, "memory_bytes": 32 * GIB, "enforcing": True, "cgroup_version": 2}
+        self.facts |= {"order_format": protocol.ORDER_FORMAT} | status
+        self.running, self.written = {}, {}
 
     @property
     def row(self):
@@ -59,22 +60,32 @@ class FakeNode:
     def send(self, task, samples, key=None):
         return self.report(Batch(key or uuid.uuid4().hex, [Track(task, samples)]))
 
-    def report(self, *batches, outcomes=()):
-        status = Status(running=list(self.running.values()), outcomes=list(outcomes), **self.facts)
+    def report(self, *batches, outcomes=(), events=()):
+        status = Status(running=list(self.running.values()), outcomes=list(outcomes), events=list(events), **self.facts)
         response = post(protocol.REPORT_PATH, self.secret, Report(status, list(batches)))
         assert response.status_code == 200, response.content
         return msgspec.json.decode(response.content, type=Reply)
 
     def set_limit(self, key, limit):
+        self.set_limits(key, memory_limit_bytes=limit)
+
+    def set_limits(self, key, **limits):
         running = self.running[key]
-        running.task = replace(running.task, limits=Limits(memory_limit_bytes=limit))
+        running.task = replace(running.task, limits=replace(running.task.limits, **limits))
 
     def obey(self):
-        """Fetches its orders and carries them out. Gives how many there were."""
-        outcomes = []
-        for order in self.report().orders:
-            before = self.running[order.task_key].task.limits.memory_limit_bytes
-            self.set_limit(order.task_key, order.memory_max_bytes)
-            outcomes.append(Outcome(order.id, "applied", "", before, order.memory_max_bytes))
+        """Fetches its orders and undos and carries them out. Gives how many there were."""
+        reply, outcomes = self.report(), []
+        for order in reply.orders:
+            before = self.running[order.task_key].task.limits
+            self.written[order.change, order.task_key] = before
+            values = {name.replace("max", "limit"): value for name, value in asdict(order.values).items() if value}
+            self.set_limits(order.task_key, **values)
+            outcomes.append(Outcome(order.id, "applied", "", before, self.running[order.task_key].task.limits))
+        for undo in reply.undos:
+            for (change, key), before in self.written.items():
+                if change == undo.change and key in self.running:
+                    self.set_limits(key, **asdict(before))
+            outcomes.append(Outcome(undo.id, "applied"))
         self.report(outcomes=outcomes)
         return len(outcomes)

@@ -8,6 +8,9 @@ def carry(apps, schema_editor):
         change.before = {"memory_max_bytes": change.memory_limits_before}
         change.key = new_order_id()
         change.save()
+        if change.decider_id and change.state != "rejected":
+            approval = {"change": change, "approver_id": change.decider_id, "at": change.decided_at}
+            apps.get_model("changes", "Approval").objects.create(**approval)
     for step in apps.get_model("changes", "Step").objects.exclude(answered_at=None):
         step.before = {"memory_limit_bytes": step.memory_before_bytes}
         step.read_back = {"memory_limit_bytes": step.memory_read_back_bytes}

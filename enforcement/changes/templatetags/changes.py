@@ -7,9 +7,10 @@ from capacity.accounts.access import signed_in_user
 from capacity.accounts.models import Role
 from capacity.fleet.forms import as_typed
 from capacity.fleet.models import Workload
-from enforcement.changes import checks, workflow
+from enforcement.changes import checks, offers, requesting
 from enforcement.changes.forms import ChangeForm, fingerprint
 from enforcement.changes.models import OPEN_STATES, Change, State
+from enforcement.changes.routes import driver_of
 
 register = template.Library()
 
@@ -28,7 +29,7 @@ def changes_nav_entry(request: HttpRequest) -> dict[str, object]:
 
 @register.inclusion_tag("changes/panel.html")
 def change_panel(request: HttpRequest, workload: Workload) -> dict[str, object]:
-    unchangeable, open_change = checks.why_unchangeable(workload), workflow.open_change(workload)
+    unchangeable, open_change = driver_of("live").why_unavailable(workload), requesting.open_change(workload)
     can_ask = signed_in_user(request).can(Role.REQUESTER) and not unchangeable and not open_change
     return {
         "workload": workload,
@@ -55,7 +56,7 @@ def tone(state: str) -> str:
 
 
 def _offer(workload: Workload) -> dict[str, object] | None:
-    if not (limit := workflow.acceptable_advice(workload)):
+    if not (limit := offers.acceptable_advice(workload, "live").get("memory_max_bytes")):
         return None
-    concerns = checks.concerns(workload, limit)
+    concerns = checks.concerns(workload, "live", {"memory_max_bytes": limit})
     return {"bytes": limit, "typed": as_typed(limit), "concerns": concerns, "seen": fingerprint(limit, concerns)}

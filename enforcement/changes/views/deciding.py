@@ -9,7 +9,7 @@ from capacity.accounts import audit
 from capacity.accounts.access import requires, signed_in_user
 from capacity.accounts.models import Role, User
 from capacity.accounts.pages import errors_as_messages, page_of, valid_data
-from enforcement.changes import checks, workflow
+from enforcement.changes import checks, deciding, lapsing, rules
 from enforcement.changes.api import ChangeFilter
 from enforcement.changes.forms import RejectionForm
 from enforcement.changes.models import OPEN_STATES, Change, State
@@ -49,7 +49,7 @@ def change_page(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 def approve(request: HttpRequest, pk: int) -> HttpResponse:
     with errors_as_messages(request):
-        workflow.approve(signed_in_user(request), get_object_or_404(Change, pk=pk))
+        deciding.approve(signed_in_user(request), get_object_or_404(Change, pk=pk))
     return redirect("change", pk)
 
 
@@ -59,7 +59,7 @@ def reject(request: HttpRequest, pk: int) -> HttpResponse:
     user, change = signed_in_user(request), get_object_or_404(Change, pk=pk)
     with errors_as_messages(request):
         reason = valid_data(RejectionForm(request.POST))["reason"]
-        workflow.reject(user, change, reason, as_approver=user.can(Role.APPROVER))
+        deciding.reject(user, change, reason, as_approver=user.can(Role.APPROVER))
     return redirect("change", pk)
 
 
@@ -68,9 +68,9 @@ def _decision(user: User, change: Change) -> dict[str, object]:
     concerns = checks.concerns_of(change)
     return {
         "concerns": concerns,
-        "cannot_approve": workflow.why_cannot_approve(user, change, concerns)
+        "cannot_approve": deciding.why_cannot_approve(user, change, concerns, rules.rules_of(change.workload))
         if user.can(Role.APPROVER)
         else lacks_role,
         "rejection_form": RejectionForm(),
-        "expires_at": change.created_at + workflow.EXPIRES_AFTER,
+        "expires_at": change.created_at + lapsing.EXPIRES_AFTER,
     }

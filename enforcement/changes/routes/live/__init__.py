@@ -1,0 +1,1 @@
+"""Changes with no restart, made by agents."""
