@@ -49,7 +49,7 @@ def approve(user: User, change: Change, revision: int | None = None, *, in_bulk:
         if (downtime := causes_downtime(change)) and in_bulk:
             raise UserError(NOT_IN_BULK)
         Approval.objects.get_or_create(change=change, approver=user)
-        if change.approvals.count() < rules.approvers_needed:
+        if Approval.objects.filter(change=change).count() < rules.approvers_needed:
             audit.record(user, "change.first_approval", change, self_approved=wrote(user, change))
             return
         change.store(downtime_accepted=downtime)

@@ -9,7 +9,7 @@ from capacity.fleet.models import Workload
 from capacity.recommendations.models import WorkloadSettings
 from enforcement.changes import checks
 from enforcement.changes.lapsing import locked_pending
-from enforcement.changes.models import OPEN_STATES, Change
+from enforcement.changes.models import OPEN_STATES, Approval, Change
 from enforcement.changes.numbers import NAMES, Numbers, check_bounds, described, differing
 from enforcement.changes.offers import acceptable_advice, with_boost
 from enforcement.changes.routes import driver_of
@@ -75,7 +75,7 @@ def edit(
     with locked_pending(change, revision, or_approved=True):
         if change.author and not fields["from_advice"]:
             change.earlier_authors.add(change.author)
-        voided, _ = change.approvals.all().delete()
+        voided, _ = Approval.objects.filter(change=change).delete()
         undecided = {"state": "pending", "decider": None, "decided_at": None, "reason": "", "downtime_accepted": False}
         change.store(**dict.fromkeys(NAMES) | fields | undecided, revision=change.revision + 1)
         _record(user, "change.edited", change, approvals_voided=voided)

@@ -20,4 +20,4 @@ def carry(apps, schema_editor):
 class Migration(migrations.Migration):
     dependencies = [("changes", "0002_routes_and_rollback")]
 
-    operations = [migrations.RunPython(carry)]
+    operations = [migrations.RunPython(carry, migrations.RunPython.noop)]
