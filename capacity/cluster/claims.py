@@ -40,7 +40,7 @@ class Claims:
         self._given_up_before = given_up_before() if has_unknown else None
 
     def match(self, node_id: int, task: NomadTask | None) -> Match | None:
-        return task and self._matches[node_id, task]
+        return self._matches[node_id, task] if task else None
 
     def must_wait(self, task: NomadTask | None, seen_at: datetime) -> bool:
         """Whether a later sync may still tell what it is."""

@@ -15,8 +15,17 @@ from capacity.nomad.heaps import heap_of
 from capacity.nomad.jobs import tasks_of
 from capacity.protocol import MAX_NAME_LENGTH
 
+_SIZES = {
+    "cpu_mhz": "CPU",
+    "cores": "Cores",
+    "memory_mib": "MemoryMB",
+    "memory_max_mib": "MemoryMaxMB",
+    "secrets_mib": "SecretsMB",
+}
+_MOST = 2**30  # Nomad takes asks that no node has and no column holds
 
-def declare_tasks(jobs: list[tuple[Job, Json]]) -> None:
+
+def declare_tasks(jobs: list[tuple[Job, Json]], scheduler: Json | None) -> None:
     if not jobs:
         return
     changed = {row.pk for row, _ in jobs}
@@ -32,7 +41,7 @@ def declare_tasks(jobs: list[tuple[Job, Json]]) -> None:
     for dropped in known.values():
         update_task(dropped, {"declared": False})
     if new:
-        _create(new)
+        _create(new, Sites(scheduler))
 
 
 def update_task(task: JobTask, facts: dict[str, Any]) -> None:
@@ -48,30 +57,26 @@ def _facts(job: Json, group: Json, task: Json) -> dict[str, Any]:
     is_capped = str((task.get("Config") or {}).get("cpu_hard_limit")).lower() == "true"
     return {
         "declared": True,
-        "driver": task["Driver"],
-        "cpu_mhz": resources.get("CPU") or 0,
-        "cores": resources.get("Cores") or 0,
-        "memory_mib": resources.get("MemoryMB") or 0,
-        "memory_max_mib": resources.get("MemoryMaxMB") or 0,
-        "secrets_mib": resources.get("SecretsMB") or 0,
+        "driver": task["Driver"].replace("\0", ""),
+        **{name: min(resources.get(key) or 0, _MOST) for name, key in _SIZES.items()},
         "phase": phase_of(task),
         "cpu_hard_limit": is_capped,
         "heap_bytes": heap.size_bytes,
         "heap_follows_memory": heap.follows_memory,
         "scaling_target_ratio": scaling_target_ratio(group),
-        "neighbours_memory_mib": neighbours_memory_mib(group, task),
+        "neighbours_memory_mib": min(neighbours_memory_mib(group, task), _MOST),
     }
 
 
-def _create(tasks: list[JobTask]) -> None:
-    sites = Sites()
+def _create(tasks: list[JobTask], sites: Sites) -> None:
     taken = set(JobTask.objects.values_list("workload__name", flat=True))
     others = set(Workload.objects.filter(job_task=None).values_list("name", flat=True))
     for task in tasks:
-        name, environment_id = _name(task, taken), sites.environment_id(task, None)
+        vars(task).update(sites.task_fields(task))
+        name, fields = _name(task, taken), sites.workload_fields(task, None)
         taken.add(name)
-        adopted = adopt(name, environment_id) if name in others else None
-        task.workload = adopted or Workload(environment_id=environment_id, name=name, kind=Kind.NOMAD)
+        adopted = adopt(name, fields["environment_id"]) if name in others else None
+        task.workload = adopted or Workload(name=name, kind=Kind.NOMAD, **fields)
     Workload.objects.bulk_create([task.workload for task in tasks if task.workload.pk is None])
     JobTask.objects.bulk_create(tasks)
 

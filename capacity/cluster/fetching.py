@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from capacity.cluster.models import GONE, Allocation, Client, Job
-from capacity.nomad.client import ALL_NAMESPACES, Json, NomadClient, path
+from capacity.cluster.snapshot import JobKey, Snapshot
+from capacity.nomad.client import ALL_NAMESPACES, NomadClient, path
 from capacity.nomad.errors import DeniedError, NotFoundError
 from capacity.nomad.jobs import task_versions
 from capacity.nomad.stubs import AllocationStub, JobStub, NodeStub
@@ -16,29 +16,6 @@ PARALLEL_CALLS = 4
 FEW_ALLOCATIONS = 25
 
 Item = TypeVar("Item")
-JobKey = tuple[str, str]  # namespace and id
-
-
-@dataclass
-class Snapshot:
-    scheduler: Json | None = None
-    pools: list[Json] = field(default_factory=list)
-    node_ids: set[str] = field(default_factory=set)
-    changed_nodes: list[Json] = field(default_factory=list)
-    job_statuses: dict[JobKey, str] = field(default_factory=dict)  # of those whose status has changed
-    changed_jobs: dict[JobKey, Json] = field(default_factory=dict)
-    parents: dict[JobKey, JobKey] = field(default_factory=dict)
-    older_versions: dict[tuple[JobKey, int], dict[str, dict[str, str]]] = field(default_factory=dict)
-    changed_allocations: list[AllocationStub] = field(default_factory=list)
-    unlisted_allocations: list[str] = field(default_factory=list)
-    denied_namespaces: set[str] = field(default_factory=set)
-    problems: list[str] = field(default_factory=list)
-
-    def job_of(self, allocation: AllocationStub) -> JobKey:
-        key = (allocation.namespace, allocation.job)
-        while key in self.parents:
-            key = self.parents[key]
-        return key
 
 
 def fetch(nomad: NomadClient) -> Snapshot:

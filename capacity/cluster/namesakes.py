@@ -18,7 +18,8 @@ def adopt(name: str, environment_id: int) -> Workload | None:
         return None
     workload = candidates[0]
     workload.kind, workload.environment_id, workload.environment_assumed = Kind.NOMAD, environment_id, False
-    workload.save(update_fields=["kind", "environment", "environment_assumed"])
+    workload.revision = F("revision") + 1
+    workload.save(update_fields=["kind", "environment", "environment_assumed", "revision"])
     return workload
 
 

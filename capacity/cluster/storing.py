@@ -9,9 +9,9 @@ from django.utils import timezone
 
 from capacity.cluster.claims import unlink
 from capacity.cluster.declaring import declare_tasks
-from capacity.cluster.fetching import JobKey, Snapshot
 from capacity.cluster.models import GONE, Allocation, Client, Job, JobTask, Pool
 from capacity.cluster.placing import Placer
+from capacity.cluster.snapshot import JobKey, Snapshot
 from capacity.nomad import nodes
 from capacity.nomad.client import Json
 from capacity.nomad.jobs import fingerprint, task_versions
@@ -27,7 +27,7 @@ def store(snapshot: Snapshot) -> None:
     _store_pools(snapshot.pools)
     jobs = _store_jobs(snapshot)
     _store_allocations(snapshot)
-    declare_tasks(jobs)
+    declare_tasks(jobs, snapshot.scheduler)
 
 
 def _store_clients(snapshot: Snapshot) -> None:

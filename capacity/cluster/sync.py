@@ -9,9 +9,10 @@ from django.utils import timezone
 from capacity.alerts.models import Kind
 from capacity.alerts.raising import close_alert, raise_alert
 from capacity.cluster.connection import nomad
-from capacity.cluster.fetching import Snapshot, fetch
+from capacity.cluster.fetching import fetch
 from capacity.cluster.models import Cluster
 from capacity.cluster.settling import settle
+from capacity.cluster.snapshot import Snapshot
 from capacity.cluster.storing import store
 from capacity.nomad.errors import NomadError
 
@@ -29,8 +30,10 @@ def sync() -> None:
                     if _save(cluster, fetch(client), began_at):
                         return
     except NomadError as error:
-        with transaction.atomic():
-            _note(the_cluster(), str(error))
+        _note(the_cluster(), str(error))
+    except Exception:
+        _note(the_cluster(), "Trimtab could not store what Nomad answered. The worker's log says why.")
+        raise
 
 
 @transaction.atomic
@@ -60,6 +63,7 @@ def _save(cluster: Cluster, snapshot: Snapshot, began_at: datetime) -> bool:
     return True
 
 
+@transaction.atomic
 def _note(cluster: Cluster, error: str) -> None:
     """Only a new error raises the alert, so that one which a person has dismissed stays so."""
     if not Cluster.objects.filter(pk=cluster.pk).exclude(error=error).update(error=error):

@@ -12,6 +12,7 @@ from django.db.models.functions import Cast
 from django.utils import timezone
 
 from capacity.cluster.claims import Claims
+from capacity.cluster.connection import is_configured
 from capacity.cluster.models import Client
 from capacity.cluster.placing import facts_of
 from capacity.fleet.asks import asks_of
@@ -40,11 +41,8 @@ COPIED_FIELDS = [
 def apply_status(node: Node, status: Status) -> bool:
     """Call it in a transaction. True if the node should report again soon, for a task that Nomad has yet to name."""
     claims = Claims((node.pk, each.task.nomad) for each in status.running if each.task.nomad)
-    waiting = {
-        each.task.key: _start(each.task)
-        for each in status.running
-        if claims.must_wait(each.task.nomad, _start(each.task))
-    }
+    now, tasks = timezone.now(), [each.task for each in status.running]
+    waiting = {task.key: _start(task) for task in tasks if claims.must_wait(task.nomad, _start(task) or now)}
     running = {each.task.key: each for each in status.running if each.task.key not in waiting}
     matches = {key: match for key, each in running.items() if (match := claims.match(node.pk, each.task.nomad))}
     known = {key: matches[key].task.workload for key in sorted(matches)}
@@ -54,7 +52,7 @@ def apply_status(node: Node, status: Status) -> bool:
     inventory_hash = hashlib.sha256(msgspec.json.encode([environment, inventory, list(known)])).hexdigest()
     for name in COPIED_FIELDS:
         setattr(node, name, getattr(status, name))
-    node.reported_at = timezone.now()
+    node.reported_at = now
     node.readings = {key: [each.cpu_cores, each.memory_bytes] for key, each in running.items()}
     node.save(update_fields=[*COPIED_FIELDS, "reported_at", "readings"])
     if inventory_hash != node.inventory_hash:
@@ -63,7 +61,7 @@ def apply_status(node: Node, status: Status) -> bool:
         node.environment, node.inventory_hash = environment_named(environment), inventory_hash
         node.save(update_fields=["environment", "inventory_hash"])
         _replace_instances(node, node.environment.pk, running, known)
-    return any(abs(node.reported_at - start) < YOUNG_FOR for start in waiting.values())
+    return any(abs(now - start) < YOUNG_FOR for start in waiting.values() if start)
 
 
 @transaction.atomic
@@ -73,12 +71,12 @@ def end_instances(node: Node) -> None:
     _recount(_end_all_but(node, []))
 
 
-def _start(task: Task) -> datetime:
-    return datetime.fromtimestamp(task.started_at or 0, UTC)
+def _start(task: Task) -> datetime | None:
+    return None if task.started_at is None else datetime.fromtimestamp(task.started_at, UTC)
 
 
 def _environment(node: Node, status: Status) -> str:
-    spec = Client.objects.filter(agent=node).values_list("spec", flat=True).first()
+    spec = Client.objects.filter(agent=node).values_list("spec", flat=True).first() if is_configured() else None
     return environment_for(facts_of(spec or {}, status.labels), EnvironmentRule.objects.select_related("environment"))
 
 
@@ -129,7 +127,7 @@ def _instance(node: Node, workload: Workload, running: Running) -> Instance:
         key=task.key,
         label=task.workload,
         version=task.version or "",
-        started_at=None if task.started_at is None else datetime.fromtimestamp(task.started_at, UTC),
+        started_at=_start(task),
         **asdict(task.limits) | {"cpuset": task.limits.cpuset or ""},
     )
 

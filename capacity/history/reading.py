@@ -69,7 +69,7 @@ def _nomad_tracks(workload: Workload) -> Tracks:
     ran_it = Q(node__in=Instance.objects.filter(workload=workload).values("node"))
     uploads = Upload.objects.filter(ran_it | Q(node__in=allocations.values("client__agent")))
     waiting = WaitingTrack.objects.filter(allocation__in=allocations.values("nomad_id"))
-    stored = [
+    stored: list[Upload | WaitingTrack] = [
         *uploads.select_related("node").defer("node__readings"),
         *waiting.select_related("node").defer("node__readings"),
     ]

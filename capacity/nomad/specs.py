@@ -1,5 +1,7 @@
 """What is kept of jobs and nodes. Only named fields are, so a secret in any other never reaches the database."""
 
+from typing import Any
+
 from capacity.nomad.client import Json
 
 _PLACING = ("Name", "Constraints", "Affinities", "Spreads")
@@ -38,4 +40,13 @@ def _group(group: Json) -> Json:
 
 
 def _only(values: Json, keys: tuple[str, ...]) -> Json:
-    return {key: values.get(key) for key in keys}
+    return {key: _storable(values.get(key)) for key in keys}
+
+
+def _storable(value: Any) -> Any:
+    """PostgreSQL takes no NUL, and one job with one must not stop the sync of all."""
+    if isinstance(value, dict):
+        return {_storable(key): _storable(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_storable(each) for each in value]
+    return value.replace("\0", "\N{REPLACEMENT CHARACTER}") if isinstance(value, str) else value

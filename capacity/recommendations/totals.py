@@ -74,9 +74,9 @@ def environment_totals() -> list[EnvironmentTotals]:
         rows.setdefault(row["environment"], {}).update(row)
     clients = clients_without_agent().order_by().values_list("environment")
     for environment, count, cores, mib in clients.annotate(Count("id"), Sum("cpu_cores"), Sum("memory_mib")):
-        row = rows.setdefault(environment, {})
+        sums = rows.setdefault(environment, {})
         for name, amount in {"count": count, "cpu_cores_": cores, "memory_bytes_": mib * MIB}.items():
-            row[name] = (row.get(name) or 0) + amount
+            sums[name] = (sums.get(name) or 0) + amount
     return [_totals(environment, rows[environment.pk]) for environment in Environment.objects.filter(pk__in=rows)]
 
 

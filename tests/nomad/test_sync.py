@@ -162,6 +162,15 @@ def test_only_code_and_config_move_a_version(connected, place):
     assert (workload(place).instance_count, workload(place).memory_ask_bytes) == (1, 96 * MIB)
 
 
+def test_odd_jobs_stop_nothing(connected, place):
+    odd = {"Datacenters": ["nowhere"], "Constraints": [{"LTarget": "${meta.a}", "Operand": "=", "RTarget": "\0"}]}
+    connected.submit(job(place + "x" * 300, task(memory=10**15), **odd))
+    connected.submit(job(f"{place}/main", group={"Name": "a"}, **odd))
+    connected.submit(job(place, group={"Name": "main/a"}, **odd))
+    sync()
+    assert Workload.objects.filter(name__startswith=f"default/{place}", kind="nomad").count() == 3
+
+
 def test_a_dropped_task_and_a_purged_job_keep_their_history(connected, place):
     connected.add_fake_nodes([fake_node("n", place)])
     at_once = {"group": {"Update": {"MaxParallel": 0}}}

@@ -6,6 +6,8 @@ from concurrent.futures import ThreadPoolExecutor, wait
 import pytest
 import trustme
 
+from capacity.cluster.models import Allocation
+from capacity.cluster.sync import sync
 from capacity.nomad.client import NomadClient, path
 from capacity.nomad.errors import DeniedError, NotFoundError, RefusedError, StaleIndexError, UnreachableError
 from capacity.nomad.jobs import find_task, fingerprint
@@ -78,6 +80,20 @@ def test_the_documented_policies_and_nomads_errors(lab):
             reader.get(path("job", "none"))
 
 
+def test_a_job_with_volumes_needs_the_third_policy(lab):
+    volumes = {
+        "data": {"Name": "data", "Type": "host", "Source": "data"},
+        "disk": {"Name": "disk", "Type": "csi", "Source": "disk", "AccessMode": "single-node-writer"},
+    }
+    volumes["disk"]["AttachmentMode"] = "file-system"
+    body = {"Job": job("stateful", count=0, group={"Volumes": volumes})}
+    lab.grant("volumes", *lab.policies.values())
+    with NomadClient(lab.variables("write")) as writer, pytest.raises(DeniedError, match="volumes"):
+        writer.post("/v1/jobs", body)
+    with NomadClient(lab.variables("volumes")) as mounter:
+        assert mounter.post("/v1/jobs", body)["JobModifyIndex"]
+
+
 def test_a_blocking_query_wakes_for_any_namespace(lab):
     lab.admin.post("/v1/namespace", {"Name": "zoo"})
     with NomadClient(lab.variables()) as nomad, ThreadPoolExecutor(1) as pool:
@@ -86,6 +102,19 @@ def test_a_blocking_query_wakes_for_any_namespace(lab):
         assert not wait([waiting], 0.2).done
         lab.submit(job("zebra", count=0, Namespace="zoo"))
         assert waiting.result(20) > index
+
+
+def test_restarts_and_kills_reach_the_inventory(connected):
+    connected.run(job("calm"))
+    sync()
+    again = {"RestartPolicy": {"Attempts": 1, "Delay": 10**8, "Interval": 3600 * 10**9, "Mode": "fail"}}
+    never = {"ReschedulePolicy": {"Attempts": 0, "Unlimited": False}}
+    connected.submit(job("greedy", task(hog=(0, 0, 200, 0), **again), group=never))
+
+    ended = wait_for(lambda: sync() or Allocation.objects.filter(job__nomad_id="greedy", status="failed").first())
+    assert ended.ended_at
+    assert (ended.states["app"]["restarts"], bool(ended.states["app"]["oom_killed_at"])) == (1, True)
+    assert Allocation.objects.get(job__nomad_id="calm").states["app"]["state"] == "running"
 
 
 def test_a_new_task_is_known_and_measured(lab, secured):

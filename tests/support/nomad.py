@@ -86,7 +86,9 @@ class NomadLab:
 
         self.tokens["management"] = wait_for(bootstrap, 90, self.logs)
         self.admin = self._cleanup.enter_context(self._client(self._own_door, self.tokens["management"]))
-        policies = dict(re.findall(r"```hcl\n# trimtab-(\w+)\.hcl\n(.*?)```", _MANUAL.read_text(), re.DOTALL))
+        self.policies = policies = dict(
+            re.findall(r"```hcl\n# trimtab-(\w+)\.hcl\n(.*?)```", _MANUAL.read_text(), re.DOTALL)
+        )
         self.grant("read", policies["read"])
         self.grant("write", policies["read"], policies["write"])
 
