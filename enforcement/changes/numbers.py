@@ -32,6 +32,13 @@ NAMES = {
     "startup_cpu_weight": Meaning("CPU weight at startup", "startup", "weight"),
     "startup_memory_protected_bytes": Meaning("Memory protection at startup", "startup", "bytes"),
 }
+# The field of `Instance` and of `protocol.Limits` that reads back each number of a live change.
+READ_BACK = {
+    "cpu_limit_cores": "cpu_limit_cores",
+    "cpu_weight": "cpu_weight",
+    "memory_max_bytes": "memory_limit_bytes",
+    "memory_protected_bytes": "memory_protected_bytes",
+}
 DEFAULT_WEIGHT, MOST_WEIGHT = 100, 10_000
 _BOUNDS = {"bytes": (MIB, MAX_BYTES), "cores": (0.001, MAX_CORES), "weight": (1, MOST_WEIGHT), "seconds": (1, HOUR)}
 # The kernel rounds bytes down to a page, and pages are at most this large.

@@ -6,9 +6,23 @@ from dataclasses import replace
 import numpy as np
 
 from capacity.history.batches import MEASURED
-from capacity.protocol import Batch, Order, Outcome, Report, Running, Sample, Status, Track
+from capacity.protocol import (
+    ORDER_FORMAT,
+    Batch,
+    Limits,
+    Order,
+    Outcome,
+    Reply,
+    Report,
+    Running,
+    Sample,
+    Status,
+    Track,
+    Undo,
+)
 from enforcement.agent import VERSION
 from enforcement.agent.orders.decision import refusal
+from enforcement.changes.numbers import READ_BACK
 from enforcement.demo.fleet import Fleet, Machine
 
 
@@ -23,6 +37,7 @@ class SimulatedNode:
         self.reported_until = epoch
         self.running: dict[str, Running] = {}
         self.outcomes: dict[int, Outcome] = {}
+        self.replaced: dict[int, tuple[str, Limits]] = {}  # by change
         self.random = np.random.default_rng()
 
     def report(self, now: int) -> Report:
@@ -48,11 +63,13 @@ class SimulatedNode:
             agent_version=VERSION,
             labels={"environment": self.machine.environment},
             outcomes=list(self.outcomes.values()),
+            order_format=ORDER_FORMAT,
         )
         return Report(status, [Batch(uuid.uuid4().hex, tracks, [host])])
 
-    def take(self, orders: list[Order]) -> None:
-        self.outcomes = {order.id: self.outcomes.get(order.id) or self._carry_out(order) for order in orders}
+    def take(self, reply: Reply) -> None:
+        outcomes = [self.outcomes.get(order.id) or self._carry_out(order) for order in reply.orders]
+        self.outcomes = {outcome.order: outcome for outcome in [*outcomes, *map(self._undo, reply.undos)]}
 
     def _track(self, name: str, now: int) -> Track | None:
         service, replica = self.replicas[name]
@@ -69,11 +86,20 @@ class SimulatedNode:
     def _carry_out(self, order: Order) -> Outcome:
         if not (running := self.running.get(order.task_key)):
             return Outcome(order.id, "refused", "The task has ended.")
-        limit, before = order.memory_max_bytes, running.task.limits.memory_limit_bytes
-        held, capacity = running.memory_bytes or 0, self.machine.memory_bytes
-        if reason := refusal(limit, held_bytes=held, current_limit_bytes=before, node_memory_bytes=capacity):
+        name, before, limit = running.task.workload, running.task.limits, order.values.memory_max_bytes
+        facts = {"held_bytes": running.memory_bytes or 0, "node_memory_bytes": self.machine.memory_bytes}
+        if limit and (reason := refusal(limit, current_limit_bytes=before.memory_limit_bytes, **facts)):
             return Outcome(order.id, "refused", reason, before, before)
-        service, replica = self.replicas[running.task.workload]
-        limits = replace(service.limits, memory_limit_bytes=limit)
-        self.replicas[service.name] = (replace(service, limits=limits), replica)
-        return Outcome(order.id, "applied", "", before, limit)
+        after = replace(before, **{READ_BACK[number]: value for number, value in vars(order.values).items() if value})
+        self.replaced.setdefault(order.change, (name, before))
+        self._set_limits(name, after)
+        return Outcome(order.id, "applied", "", before, after)
+
+    def _undo(self, undo: Undo) -> Outcome:
+        if replaced := self.replaced.pop(undo.change, None):
+            self._set_limits(*replaced)
+        return Outcome(undo.id, "applied")
+
+    def _set_limits(self, name: str, limits: Limits) -> None:
+        service, replica = self.replicas[name]
+        self.replicas[name] = (replace(service, limits=limits), replica)

@@ -32,8 +32,8 @@ def main(url: str, folder: Path) -> None:
         except ServerError as error:
             logger.info("%s: %s", node.machine.name, error)
         else:
-            node.take(reply.orders)
-            pause = 1 if reply.orders else min(pause, reply.report_seconds)
+            node.take(reply)
+            pause = 1 if node.outcomes else min(pause, reply.report_seconds)
         due[node] = time.time() + pause
 
 

@@ -23,7 +23,9 @@ from capacity.recommendations.advising import largest_nodes
 from capacity.recommendations.refreshing import refresh_workloads
 from capacity.recommendations.totals import workloads_with_advice
 from capacity.sizing.samples import Samples, merge
-from enforcement.changes.workflow import acceptable_advice, request_change
+from enforcement.changes.models import Route, Rules
+from enforcement.changes.offers import acceptable_advice
+from enforcement.changes.requesting import request_change
 from enforcement.demo.fleet import Fleet, build_fleet
 from enforcement.demo.node import SimulatedNode
 from enforcement.demo.nodes import ROSTER
@@ -69,8 +71,10 @@ def _add_history(fleet: Fleet, epoch: int) -> None:
 
 def _request_changes() -> None:
     """So that a visitor has something to approve."""
+    # A visitor sees a whole rollout in seconds.
+    Rules.objects.bulk_create(Rules(environment=each, wave_seconds=3) for each in Environment.objects.all())
     requester = people.create_user(audit.TRIMTAB, "simulated-requester", Role.REQUESTER)
     running = workloads_with_advice().filter(instance_count__gt=0, environment__name="qa")
     for workload in running.order_by(F("memory_freeable_bytes").desc(nulls_last=True))[:2]:
-        if limit := acceptable_advice(workload):
-            request_change(requester, workload, limit, note="Frees memory for another test environment.")
+        if numbers := acceptable_advice(workload, Route.LIVE):
+            request_change(requester, workload, Route.LIVE, numbers, note="Frees memory for another test environment.")

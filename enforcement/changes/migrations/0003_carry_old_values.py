@@ -1,9 +1,10 @@
+from django.apps.registry import Apps
 from django.db import migrations
 
 from enforcement.changes.models import new_order_id
 
 
-def carry(apps, schema_editor):
+def carry(apps: Apps, schema_editor: object) -> None:
     for change in apps.get_model("changes", "Change").objects.all():
         change.before = {"memory_max_bytes": change.memory_limits_before}
         change.key = new_order_id()

@@ -4,30 +4,11 @@ import pytest
 from django.utils import timezone
 
 from capacity.accounts import audit
-from capacity.protocol import Outcome
+from capacity.protocol import Limits, Outcome
 from capacity.units import GIB, MIB
-from enforcement.changes.models import Change, Step
-from enforcement.changes.tasks import advance_changes
+from enforcement.changes.models import Step
+from tests.enforcement.changes.steering import advanced
 from tests.support.fake_node import ago, minutes
-
-
-def advanced():
-    advance_changes()
-    advance_changes()  # every task may run twice
-    return Change.objects.get()
-
-
-@pytest.fixture
-def nodes(make_node):
-    return [make_node(f"n{number}") for number in range(3)]
-
-
-@pytest.fixture
-def rollout(nodes, ask, approve):
-    tasks = [node.start("api") for node in nodes]
-    approve(ask(nodes[0].workload(tasks[0]), 512 * MIB))
-    advanced()
-    return tasks
 
 
 def test_nothing_is_ordered_before_approval_but_the_node_stays_attentive(node, make_node, ask):
@@ -42,15 +23,14 @@ def test_one_instance_goes_first_and_all_of_it_is_logged(nodes, rollout):
     advanced()
     assert [node.obey() for node in nodes] == [0, 1, 1]
     change = advanced()
-    assert (change.state, change.workload.memory_limit_bytes) == ("done", 512 * MIB)
+    assert (change.state, change.workload.memory_limit_bytes) == ("watching", 512 * MIB)
     assert [(event.actor, event.action) for event in audit.events_of(change).reverse()] == [
         ("the-requester", "change.requested"),
         ("the-approver", "change.approved"),
         (audit.TRIMTAB, "change.applying"),
         *((f"node n{number}", "step.applied") for number in range(3)),
-        (audit.TRIMTAB, "change.done"),
+        (audit.TRIMTAB, "change.watching"),
     ]
-    assert nodes[0].report().report_seconds == 60
 
 
 def test_a_refusal_by_the_first_spares_the_rest(nodes, rollout):
@@ -67,7 +47,10 @@ def test_a_later_refusal_says_what_was_changed(nodes, rollout):
     nodes[1].obey()
     nodes[2].report(outcomes=[Outcome(nodes[2].report().orders[0].id, "refused", "No.")])
     change = advanced()
-    assert (change.state, change.reason) == ("failed", "n2: No. The new limit stays on 2 instances.")
+    assert (change.state, change.reason) == (
+        "failed",
+        "n2: No. The new numbers stay on 2 instances unless it is undone.",
+    )
 
 
 def test_an_instance_that_ends_is_skipped(nodes, rollout):
@@ -77,7 +60,7 @@ def test_an_instance_that_ends_is_skipped(nodes, rollout):
     for node in nodes[1:]:
         advanced()
         assert node.obey() == 1
-    assert advanced().state == "done"
+    assert advanced().state == "watching"
 
 
 def test_a_node_cannot_answer_for_another(nodes, rollout):
@@ -89,7 +72,9 @@ def test_a_silent_node_fails_the_change_and_its_order_is_withdrawn(nodes, rollou
     Step.objects.update(ordered_at=timezone.now() - timedelta(minutes=6))
     assert nodes[0].report().orders == []
     assert advanced().state == "failed"
-    nodes[0].report(outcomes=[Outcome(Step.objects.get().order_id, "applied", "", GIB, 512 * MIB)])
+    nodes[0].report(
+        outcomes=[Outcome(Step.objects.get().order_id, "applied", "", Limits(), Limits(memory_limit_bytes=512 * MIB))]
+    )
     assert Step.objects.get().memory_read_back_bytes == 512 * MIB
 
 
@@ -114,7 +99,13 @@ def test_a_limit_below_the_startup_peak_needs_a_written_override(node, ask, appr
 
 
 @pytest.mark.parametrize(
-    ("facts", "named"), [({"enforcing": False}, "--enforce"), ({"memory_bytes": GIB}, "smaller than 2,048 MiB")]
+    ("facts", "named"),
+    [
+        ({"enforcing": False}, "--enforce"),
+        ({"memory_bytes": GIB}, "smaller than 2,048 MiB"),
+        ({"memory_used_bytes": 32 * GIB - 900 * MIB}, "900 MiB free"),
+        ({"order_format": 1}, "another release"),
+    ],
 )
 def test_no_override_gets_past_a_node_that_cannot_take_it(make_node, ask, approve, facts, named):
     node = make_node("n1", **facts)
@@ -145,3 +136,24 @@ def test_a_replica_that_is_raised_during_the_rollout_stops_it(nodes, rollout):
     nodes[1].set_limit(rollout[1].key, 8 * GIB)
     nodes[1].report()
     assert (advanced().state, nodes[1].obey()) == ("failed", 0)
+
+
+def test_waves_grow_and_a_shrink_pauses_between_them(node, ask, approve, set_rules):
+    tasks = [node.start("api") for _ in range(20)]
+    set_rules(wave_seconds=30)
+    approve(ask(node.workload(tasks[0]), 512 * MIB))
+    waves = []
+    while advanced().state == "applying":
+        waves.append(node.obey())
+        advanced()
+        assert node.obey() == 0
+        Step.objects.update(answered_at=timezone.now() - timedelta(seconds=31))
+    assert waves == [1, 3, 12, 4]
+
+
+def test_every_live_number_reaches_the_node(node, ask, approve):
+    task = node.start("api")
+    approve(ask(node.workload(task), 2 * GIB, cpu_weight=300, cpu_limit_cores=1.5, memory_protected_bytes=GIB))
+    advanced()
+    node.obey()
+    assert (advanced().state, node.running[task.key].task.limits) == ("watching", Limits(1.5, 300, None, 2 * GIB, GIB))

@@ -8,9 +8,9 @@ from capacity.errors import ConflictError
 from capacity.fleet.models import Workload
 from capacity.protocol import Batch, Track
 from capacity.units import DAY, GIB, MIB
-from enforcement.changes import workflow
+from enforcement.changes import deciding, offers
 from enforcement.changes.models import Change
-from enforcement.changes.tasks import advance_changes
+from enforcement.changes.tasks import advance_changes, review_changes
 from tests.support.fake_node import ago, minutes
 from tests.support.pipeline import advise_everything, give_history, steady_history
 
@@ -60,8 +60,14 @@ def test_one_change_is_open_per_workload(workload, ask):
         ({"limit": -GIB}, "1 MiB"),
         ({"limit": 2**70}, "1 MiB"),
         ({"limit": GIB}, "already"),
+        ({"limit": 2 * GIB, "memory_bytes": GIB}, "cannot set memory_bytes"),
+        ({"limit": 2 * GIB, "memory_protected_bytes": 3 * GIB}, "above the limit"),
+        ({"limit": 2 * GIB, "cpu_weight": 10_001}, "CPU weight"),
+        ({"limit": 2 * GIB, "cpu_limit_cores": "NaN"}, "cores"),
+        ({"limit": 2 * GIB, "startup_cpu_weight": 400}, "startup_seconds"),
+        ({"limit": 2 * GIB, "startup_aware": True}, "No startup"),
         ({"limit": 2 * GIB, "cpuset": "2-3"}, "cpuset"),
-        ({"limit": 2 * GIB, "route": "job"}, "Only `live`"),
+        ({"limit": 2 * GIB, "route": "job"}, "Nomad"),
     ],
 )
 def test_a_bad_request_names_its_cause(workload, ask, body, named):
@@ -71,8 +77,9 @@ def test_a_bad_request_names_its_cause(workload, ask, body, named):
     assert not Change.objects.exists()
 
 
-def test_only_plain_cgroups_can_be_changed(node, ask):
-    assert "systemd service" in ask(node.workload(node.start("ssh.service", kind="systemd")), 2 * GIB).text
+@pytest.mark.parametrize(("kind", "status"), [("systemd", 201), ("container", 201), ("process", 400)])
+def test_whatever_has_a_cgroup_can_be_changed(node, ask, kind, status):
+    assert ask(node.workload(node.start("web", kind=kind)), 2 * GIB).status_code == status
 
 
 def test_a_requester_withdraws_only_their_own_and_a_rejection_is_final(workload, ask, approve, api):
@@ -88,9 +95,9 @@ def test_a_requester_withdraws_only_their_own_and_a_rejection_is_final(workload,
 def test_of_two_who_decide_together_one_wins(workload, ask, cast):
     ask(workload, 512 * MIB)
     one, other = Change.objects.get(), Change.objects.get()
-    workflow.reject(cast["admin"], one, "no", as_approver=True)
+    deciding.reject(cast["admin"], one, "no", as_approver=True)
     with pytest.raises(ConflictError):
-        workflow.approve(cast["approver"], other)
+        deciding.approve(cast["approver"], other)
     assert Change.objects.get().state == "rejected"
 
 
@@ -105,7 +112,7 @@ def test_a_change_goes_stale_when_the_limit_moves(node, task, workload, ask, app
 def test_expiry_never_approves(node, workload, ask):
     ask(workload, 512 * MIB)
     Change.objects.update(created_at=timezone.now() - timedelta(days=8))
-    advance_changes()
+    review_changes()
     assert (Change.objects.get().state, node.report().orders) == ("expired", [])
 
 
@@ -145,7 +152,7 @@ def test_accepted_advice_goes_stale_when_the_advice_rises(node, task, workload, 
 
 def test_history_that_ended_long_ago_is_no_ground_for_a_shrink(workload):
     give_history(workload, steady_history(20, ended_ago=300 * DAY))
-    assert (workload.recommendation.maturity, workflow.acceptable_advice(workload)) == ("waiting", None)
+    assert (workload.recommendation.maturity, offers.acceptable_advice(workload, "live")) == ("waiting", {})
 
 
 @pytest.mark.parametrize(
@@ -219,5 +226,5 @@ def test_a_ceiling_stays_its_setters_and_advice_under_it_still_goes_stale(worklo
     configure("admin", memory_floor_bytes=10 * MIB)
     assert ask(workload, 108 * MIB).json()["author"] == "the-approver"
     configure("admin", memory_ceiling_bytes=None)
-    advance_changes()
+    review_changes()
     assert Change.objects.get().state == "stale"

@@ -26,10 +26,10 @@ def api(demo):
 def outcome(api, change):
     def ended():
         now = api.get(f"changes/{change['id']}/").json()
-        return now["ended_at"] and now
+        return now["state"] not in ("approved", "applying") and now
 
     assert api.post(f"changes/{change['id']}/approve/").status_code == 200
-    return wait_for(ended, 90)
+    return wait_for(ended, 120)
 
 
 def test_it_has_a_whole_fleet_in_a_folder_of_its_own(demo, api):
@@ -51,10 +51,13 @@ def test_the_real_sizer_finds_what_was_simulated(api):
     assert warm == {"api", "cache", "indexer"}
 
 
-def test_its_nodes_carry_out_an_approved_change(api):
+def test_its_nodes_carry_out_an_approved_change_and_undo_it(api):
     change = outcome(api, api.get("changes/", params={"state": "pending"}).json()["results"][0])
-    assert change["state"] == "done"
+    assert change["state"] == "watching"
     assert api.get(f"workloads/{change['workload']}/").json()["memory_limit_bytes"] == change["memory_max_bytes"]
+    api.post(f"changes/{change['id']}/undo/")
+    wait_for(lambda: api.get(f"changes/{change['id']}/").json()["state"] == "rolled_back")
+    assert api.get(f"workloads/{change['workload']}/").json()["memory_limit_bytes"] == change["memory_before_bytes"]
 
 
 def test_its_nodes_refuse_a_limit_below_what_a_task_holds(demo, api):

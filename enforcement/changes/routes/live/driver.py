@@ -8,10 +8,10 @@ from capacity.fleet.models import Instance, Kind, Workload
 from capacity.recommendations.models import Recommendation
 from enforcement.changes.concern import Concern
 from enforcement.changes.models import Change
-from enforcement.changes.numbers import NAMES, Current, Numbers
+from enforcement.changes.numbers import NAMES, READ_BACK, Current, Numbers
 from enforcement.changes.routes.base import Disruption, Driver, Finished, Gate, Progress, Stopped, Working
 from enforcement.changes.routes.live import checks, rollback, waves
-from enforcement.changes.routes.live.instances import READ_BACK, held_by, running
+from enforcement.changes.routes.live.instances import held_by, running
 from enforcement.changes.vitals import startup_seconds
 
 

@@ -7,8 +7,7 @@ from itertools import product
 from capacity.fleet.models import Instance, Node
 from capacity.protocol import LIFTED, Boost, Hold, Order, Values, Vitals, Watch
 from enforcement.changes.models import Change, Route, Step
-from enforcement.changes.numbers import DEFAULT_WEIGHT, Numbers, in_order
-from enforcement.changes.routes.live.instances import READ_BACK
+from enforcement.changes.numbers import DEFAULT_WEIGHT, READ_BACK, Numbers, in_order
 from enforcement.changes.succession import replaces, standing
 
 MOST_REPLACED = 200

@@ -3,15 +3,7 @@
 from collections.abc import Sequence
 
 from capacity.fleet.models import Instance, Workload
-from enforcement.changes.numbers import Current, Numbers, in_order, is_same
-
-# The field of `Instance` and of `protocol.Limits` that reads back each number.
-READ_BACK = {
-    "cpu_limit_cores": "cpu_limit_cores",
-    "cpu_weight": "cpu_weight",
-    "memory_max_bytes": "memory_limit_bytes",
-    "memory_protected_bytes": "memory_protected_bytes",
-}
+from enforcement.changes.numbers import READ_BACK, Current, Numbers, in_order, is_same
 
 
 def running(workload: Workload) -> list[Instance]:

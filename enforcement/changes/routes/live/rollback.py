@@ -7,9 +7,9 @@ from django.utils import timezone
 from capacity.fleet.models import Node
 from capacity.protocol import ORDER_FORMAT
 from enforcement.changes.models import Change, State, Step, StepState, new_order_id
-from enforcement.changes.numbers import differing
+from enforcement.changes.numbers import READ_BACK, differing
 from enforcement.changes.routes.base import Finished, Stopped, Working
-from enforcement.changes.routes.live.instances import READ_BACK, has, running
+from enforcement.changes.routes.live.instances import has, running
 from enforcement.changes.routes.live.waves import SETBACKS, give_up_on_silent_nodes
 
 # For a report that shows what the kernel holds after the undo.
