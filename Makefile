@@ -5,6 +5,8 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no
 LOCK := uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
 # Checks load the settings, which would otherwise open the data of a real site.
 SCRATCH := TRIMTAB_DATA_DIR="$(CURDIR)/.venv/scratch" DATABASE_URL= REDIS_URL=
+# More workers than cores, since the slowest tests mostly wait. A file shares its lab or site, so it stays on one.
+PARALLEL ?= -n 3 --dist loadfile --no-loadscope-reorder
 
 .PHONY: run demo test lint install install-dev lock
 
@@ -15,8 +17,8 @@ demo: install
 	@exec $(BIN)/trimtab demo $(ARGS)
 
 test: install-dev
-	$(BIN)/python -m pytest $(ARGS)
-	$(BIN)/python -m tests.support.postgres $(ARGS)
+	$(BIN)/python -m pytest $(PARALLEL) $(ARGS)
+	$(BIN)/python -m tests.support.postgres $(PARALLEL) $(ARGS)
 
 lint: install-dev
 	$(BIN)/ruff check .

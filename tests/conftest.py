@@ -5,6 +5,13 @@ from hypothesis import settings
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+SLOWEST = ("tests/kernel/", "tests/faults/", "tests/nomad/")
+
+
+def pytest_collection_modifyitems(items):
+    """The slowest go first, so that workers finish together."""
+    items.sort(key=lambda item: not item.nodeid.startswith(SLOWEST))
+
 
 @pytest.fixture
 def cast(db):

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from capacity.history.batches import MEASURED
 from capacity.protocol import (
     ORDER_FORMAT,
     Batch,
@@ -81,7 +80,10 @@ class SimulatedNode:
         time, age, length = np.array([[since], [since - started_at], [seconds]])
         use = service.use(replica, time, age, length, self.random)
         values = {name: float(value[0]) if name.startswith("cpu") else int(value[0]) for name, value in use.items()}
-        return Track(service.task(replica, started_at), [Sample._make([since, seconds, *map(values.get, MEASURED)])])
+        return Track(
+            service.task(replica, started_at),
+            [Sample._make(map((values | {"time": since, "seconds": seconds}).get, Sample._fields))],
+        )
 
     def _carry_out(self, order: Order) -> Outcome:
         if not (running := self.running.get(order.task_key)):

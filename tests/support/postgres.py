@@ -51,11 +51,11 @@ def _answers(url):
     return False
 
 
-class OnlyDatabaseTests:
-    def pytest_collection_modifyitems(self, items):
-        items[:] = [
-            item for item in items if item.get_closest_marker("django_db") or _DATABASE_FIXTURES & {*item.fixturenames}
-        ]
+def pytest_collection_modifyitems(items):
+    """With this module as a plugin, only the database tests run."""
+    items[:] = [
+        item for item in items if item.get_closest_marker("django_db") or _DATABASE_FIXTURES & {*item.fixturenames}
+    ]
 
 
 def main():
@@ -63,7 +63,7 @@ def main():
         with postgres() as url:
             os.environ["TEST_DATABASE_URL"] = url
             print("The database tests again, on PostgreSQL:", flush=True)
-            status = pytest.main(sys.argv[1:], plugins=[OnlyDatabaseTests()])
+            status = pytest.main(["-p", "tests.support.postgres", *sys.argv[1:]])
     except pytest.skip.Exception as skip:
         print(f"SKIPPED: {skip}")
         return 0

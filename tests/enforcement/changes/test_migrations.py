@@ -1,33 +1,40 @@
+import subprocess
+import sys
+from contextlib import nullcontext
+from pathlib import Path
+
+import pytest
+
+from capacity.units import GIB, MIB
+from tests.support.postgres import postgres
+from tests.support.site import Site
+
+CHANGE = {"route": "live", "state": "done", "memory_max_bytes": 512 * MIB, "memory_limits_before": [GIB, None]}
+STEP = {"state": "applied", "memory_before_bytes": GIB, "memory_read_back_bytes": 512 * MIB}
+STORE_AS_RELEASE_0_1 = f"""
 from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
-from django.utils import timezone
+from django.utils.timezone import now
 
-from capacity.fleet.models import Node, Workload
-from capacity.fleet.workloads import environment_named
-from capacity.units import GIB, MIB
+released = [("accounts", "0002_append_only_audit")]
+released += [(app, "0001_initial") for app in ("changes", "fleet", "history", "recommendations", "uploads")]
+apps = MigrationExecutor(connection).migrate(released).apps
+def make(model, **fields):
+    return apps.get_model(model).objects.create(**fields)
+ann = make("accounts.User", username="ann", role="approver")
+workload = make("fleet.Workload", environment=make("fleet.Environment", name="qa"), name="web", kind="cgroup")
+change = make("changes.Change", workload=workload, requester=ann, decider=ann, decided_at=now(), **{CHANGE})
+make("changes.Step", change=change, node=make("fleet.Node", name="n1"), answered_at=now(), **{STEP})
+"""
 
 
-def migrate(targets=None):
-    executor = MigrationExecutor(connection)
-    targets = targets or executor.loader.graph.leaf_nodes()
-    executor.migrate(targets)
-    return executor.loader.project_state(targets).apps
-
-
-def test_changes_that_release_0_1_stored_open_whole(transactional_db, signed_in, cast):
-    old = migrate([("changes", "0001_initial")]).get_model
-    try:
-        workload = Workload.objects.create(environment=environment_named("qa"), name="web", kind="cgroup")
-        people = {"requester_id": cast["requester"].pk, "decider_id": cast["approver"].pk, "decided_at": timezone.now()}
-        numbers = {"memory_max_bytes": 512 * MIB, "memory_limits_before": [GIB, None]}
-        change = old("changes", "Change").objects.create(
-            workload_id=workload.pk, route="live", state="done", **people, **numbers
-        )
-        facts = {"memory_before_bytes": GIB, "memory_read_back_bytes": 512 * MIB, "state": "applied"}
-        node_id = Node.objects.create(name="n1").pk
-        old("changes", "Step").objects.create(change=change, node_id=node_id, answered_at=timezone.now(), **facts)
-    finally:
-        migrate()
-    stored = signed_in("viewer").get(f"/api/v1/changes/{change.pk}/").json()
-    assert stored == stored | numbers | {"state": "done", "approvers": ["the-approver"]}
-    assert stored["steps"][0].items() >= facts.items()
+@pytest.mark.parametrize("database", [lambda: nullcontext(""), postgres], ids=["SQLite", "PostgreSQL"])
+def test_changes_that_release_0_1_stored_open_whole(database):
+    with database() as url:
+        site = Site("--no-agent", env={"DATABASE_URL": url})
+        shell = [sys.executable, Path(__file__).parents[3] / "manage.py", "shell", "-v0", "-c"]
+        subprocess.run([*shell, f"exec({STORE_AS_RELEASE_0_1!r}, {{}})"], env=site.env, check=True)
+        with site:
+            [stored] = site.api(site.token("viewer")).get("changes/").json()["results"]
+    assert stored == stored | CHANGE | {"approvers": ["ann"]}
+    assert stored["steps"][0] == stored["steps"][0] | STEP

@@ -12,6 +12,7 @@ from enforcement.changes.concern import Concern
 from enforcement.changes.models import Change
 from enforcement.changes.numbers import Current, Numbers, is_same, size_of
 from enforcement.changes.routes.base import Disruption, Driver, Finished, Gate, Harmed, Progress, Stopped, Working
+from enforcement.changes.routes.job import applying, undoing, watching
 from enforcement.changes.routes.job.basis import Resize, basis_of
 from enforcement.changes.routes.job.concerns import concerns
 from enforcement.changes.routes.job.converting import Ask
@@ -39,7 +40,8 @@ class JobDriver(Driver):
     def advised(self, workload: Workload, advice: Recommendation) -> Numbers:
         if not hasattr(workload, "job_task"):
             return {}
-        return Ask.of(workload.job_task).advised(advice, cpu_is_capped=workload.job_task.cpu_hard_limit)
+        task = workload.job_task
+        return Ask.of(task).advised(advice, cpu_is_capped=task.cpu_hard_limit or task.cores > 0)
 
     def normalised(self, workload: Workload, numbers: Numbers) -> Numbers:
         return Ask.of(workload.job_task).normalised(numbers)
@@ -83,16 +85,16 @@ class JobDriver(Driver):
         return leased(change_id)
 
     def apply(self, change: Change, gate: Gate) -> Progress:
-        raise NotImplementedError
+        return applying.apply(change, gate)
 
     def watch(self, change: Change) -> Harmed | Vitals | None:
-        raise NotImplementedError
+        return watching.watch(change)
 
     def undo(self, change: Change) -> Working | Finished | Stopped:
-        raise NotImplementedError
+        return undoing.undo(change)
 
     def undo_concerns(self, change: Change) -> list[Concern]:
-        raise NotImplementedError
+        return undoing.undo_concerns(change)
 
 
 DRIVER = JobDriver()

@@ -9,7 +9,7 @@ from capacity.accounts import audit
 from capacity.alerts.models import Kind
 from capacity.fleet.models import Instance, Node
 from capacity.protocol import ATTENTIVE_REPORT_SECONDS, ORDER_FORMAT, Event, Outcome, Reply, Status, Undo
-from enforcement.changes.models import OPEN_STATES, Change, HeardEvent, Route, State, Step, StepState
+from enforcement.changes.models import OPEN_STATES, UNENDED_STATES, Change, HeardEvent, Route, State, Step, StepState
 from enforcement.changes.routes.base import Harmed
 from enforcement.changes.routes.live.holds import holds_of, order_of
 from enforcement.changes.routes.live.waves import ANSWER_WITHIN
@@ -19,7 +19,7 @@ from enforcement.changes.watching import note_drift
 
 UNANSWERED = [StepState.ORDERED, StepState.UNANSWERED]
 # While a change is watched, harm on another node or a person's undo must not wait a minute to get here.
-WATCHFUL_REPORT_SECONDS = 10
+REPORT_SECONDS_BY_STATE: dict[str, int] = {**dict.fromkeys(OPEN_STATES, ATTENTIVE_REPORT_SECONDS), State.WATCHING: 10}
 
 
 def exchange(node: Node, status: Status, reply: Reply) -> None:
@@ -35,15 +35,13 @@ def exchange(node: Node, status: Status, reply: Reply) -> None:
     steps = Step.objects.filter(fresh | Q(is_undo=True, state__in=UNANSWERED), node=node).select_related("change")
     reply.orders = [order_of(step) for step in steps if not step.is_undo]
     reply.undos = [Undo(step.order_id, step.change.key) for step in steps if step.is_undo]
-    reply.holds = holds_of(node) if status.enforcing else []
-    here = Instance.objects.running().filter(node=node).values("workload")
-    unended = Q(state__in=[*OPEN_STATES, State.WATCHING]) | Q(is_rolling_back=True)
-    states = set(Change.objects.filter(unended, route=Route.LIVE, workload__in=here).values_list("state", flat=True))
-    if steps or states:
-        is_calm = not steps and states == {State.WATCHING}
-        reply.report_seconds = min(
-            reply.report_seconds, WATCHFUL_REPORT_SECONDS if is_calm else ATTENTIVE_REPORT_SECONDS
-        )
+    current = Q(state__in=UNENDED_STATES) | Q(in_force=True)
+    here = Change.objects.filter(current, route=Route.LIVE, workload__in=node.instances.values("workload"))
+    facts = list(here.values_list("workload", "state", "in_force"))
+    if status.enforcing and (kept := {workload_id for workload_id, _, in_force in facts if in_force}):
+        reply.holds = holds_of(node, kept)
+    seconds = [REPORT_SECONDS_BY_STATE.get(state, reply.report_seconds) for _, state, _ in facts]
+    reply.report_seconds = ATTENTIVE_REPORT_SECONDS if steps else min(seconds, default=reply.report_seconds)
 
 
 def _record(node: Node, outcome: Outcome) -> None:

@@ -19,13 +19,10 @@ def order_of(step: Step) -> Order:
     return Order(step.order_id, step.instance_key, _values(change.numbers), change.key, _watch(change, until))
 
 
-def holds_of(node: Node) -> list[Hold]:
-    kept = Change.objects.filter(route=Route.LIVE, in_force=True).values("workload")
-    labels = set(Instance.objects.filter(node=node, workload__in=kept).values_list("workload", "label"))
-    if not labels:
-        return []
+def holds_of(node: Node, workload_ids: set[int]) -> list[Hold]:
+    labels = set(Instance.objects.filter(node=node, workload__in=workload_ids).values_list("workload", "label"))
     changes = defaultdict(list)
-    for change in standing(Change.objects.filter(workload__in={pk for pk, _ in labels}).order_by("id")):
+    for change in standing(Change.objects.filter(workload__in=workload_ids).order_by("id")):
         changes[change.workload_id].append(change)
     return [hold for pk, label in sorted(labels) for hold in _holds(changes[pk], label)]
 
