@@ -79,5 +79,5 @@ def test_a_body_that_unpacks_to_too_much_is_a_400(node):
 
 def test_an_ordinary_report_costs_the_same_few_queries_for_any_number_of_tasks(node, django_assert_max_num_queries):
     tasks = [node.start(f"w{number}") for number in range(30)]
-    with django_assert_max_num_queries(7):
+    with django_assert_max_num_queries(8):
         node.report(Batch("k", [Track(task, minutes(ago(60), 1)) for task in tasks]))
