@@ -33,8 +33,8 @@ def run(arguments: argparse.Namespace) -> None:
     _write(unit.TOKEN_FILE, token.encode())
     _write(unit.UNIT_FILE, unit.text(sys.executable, sys.argv[2:]).encode())
     unit.UNIT_FILE.chmod(0o644)
+    _systemctl("enable", "--no-reload", unit.NAME)
     _systemctl("daemon-reload")
-    _systemctl("enable", unit.NAME)
     _systemctl("restart", unit.NAME)
     os.environ.pop("TRIMTAB_DATA_DIR", None)  # the service does not have it
     _wait_until_enrolled(client, arguments.state_dir or state.default_folder())
