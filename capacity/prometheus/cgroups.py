@@ -1,10 +1,17 @@
 """Which workload a cAdvisor series belongs to. The names are those that an agent on that machine would give."""
 
-import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-from capacity.naming import compose_name, container_id, is_whole_service, pod_name
+from capacity.naming import (
+    compose_name,
+    container_id,
+    is_nomad_pause,
+    is_whole_service,
+    nomad_cgroup_task,
+    nomad_container_task,
+    pod_name,
+)
 from capacity.prometheus.nomad import task_identity, task_key
 from capacity.prometheus.source import Identity, label, node_of
 from capacity.prometheus.traces import Labels
@@ -12,10 +19,6 @@ from capacity.prometheus.traces import Labels
 _NOMAD, _COMPOSE, _KUBERNETES = (
     f"container_label_{maker}_" for maker in ("com_hashicorp_nomad", "com_docker_compose", "io_kubernetes")
 )
-_ALLOC = "[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
-_NOMAD_CONTAINER = re.compile(rf".+-({_ALLOC})")
-_NOMAD_CGROUP = re.compile(rf"({_ALLOC})\.(.+?)(?:\.scope)?")
-_NOMAD_PAUSE = re.compile(rf"nomad_init_{_ALLOC}")
 
 Globs = Sequence[Sequence[str]]
 
@@ -36,14 +39,14 @@ def identify_cgroup(globs: Globs, labels: Labels) -> Identity | None:
 
 def nomad_alloc(labels: Labels) -> str:
     """cAdvisor may be told to drop containers' labels, but Nomad also puts it in their names."""
-    named = _NOMAD_CONTAINER.fullmatch(label(labels, "name"))
-    return label(labels, f"{_NOMAD}alloc_id") or (named[1] if named else "")
+    named = nomad_container_task(label(labels, "name"))
+    return label(labels, f"{_NOMAD}alloc_id") or (named.allocation if named else "")
 
 
 def _container(labels: Labels, key: str, *, is_in_pod: bool) -> Identity | None:
     if is_in_pod:
         return _pod_container(labels, key)
-    if _NOMAD_PAUSE.fullmatch(label(labels, "name")):
+    if is_nomad_pause(label(labels, "name")):
         return None
     if alloc := nomad_alloc(labels):
         return _nomad_task(labels, alloc)
@@ -70,8 +73,8 @@ def _pod_container(labels: Labels, key: str) -> Identity | None:
 
 
 def _plain_cgroup(parts: list[str], globs: Globs, key: str) -> Identity | None:
-    if task := _NOMAD_CGROUP.fullmatch(parts[-1]):
-        key = task_key(task[1], task[2])
+    if task := nomad_cgroup_task("/".join(parts)):
+        key = task_key(task.allocation, task.name)
     name = _cgroup_name(parts, globs)
     return Identity(key, name) if name else None
 
