@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from enforcement.changes.models import Change, Route
 from enforcement.changes.routes.job.basis import Resize
 from enforcement.changes.routes.job.converting import Ask
+from enforcement.changes.routes.job.writing import Write
 
 
 def undone_by_deploy() -> Iterator[tuple[Change, str]]:
     changes = Change.objects.filter(route=Route.JOB, in_force=True, workload__job_task__isnull=False)
     for change in changes.select_related("workload__job_task__job").defer("workload__job_task__job__spec"):
-        task, written = change.workload.job_task, change.ledger.get("written")
-        if not written or change.ledger.get("undo_intent") or task.job.modify_index <= written["index"]:
+        task, written = change.workload.job_task, Write(change).written
+        if not written or change.is_rolling_back or task.job.modify_index <= written.job_index:
             continue
         if not Resize.of(change).holds_in(sizes := Ask.of(task).sizes):
             advice = "Put the patch in the job file, or deploy with `nomad job run -preserve-resources`."
