@@ -18,6 +18,15 @@ def parse_bytes(text: str) -> int:
     return int(Decimal(match[1]) * _BYTE_UNITS[match[2]])
 
 
+def parse_typed_bytes(text: str) -> int:
+    """Only with a unit that cannot be mistaken."""
+    if re.fullmatch(r"[\d.]+", text):
+        raise UserError(f"Add a unit: {text}MiB or {text}GiB?")
+    if re.fullmatch(r"[\d.]+ ?[kmgt]", text, re.IGNORECASE):  # binary to Docker and systemd, decimal elsewhere
+        raise UserError(f"Tools differ on what that means: {text.upper()}iB or {text.upper()}B?")
+    return parse_bytes(text)
+
+
 def format_bytes(amount: float) -> str:
     """MiB up to 10 GiB, since that is what job files hold."""
     size = abs(amount)

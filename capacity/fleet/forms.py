@@ -1,10 +1,9 @@
-import re
 from typing import Any
 
 from django import forms
 
 from capacity.errors import UserError
-from capacity.units import MIB, parse_bytes
+from capacity.units import MIB, parse_typed_bytes
 
 
 def as_typed(amount_bytes: int) -> str:
@@ -26,11 +25,7 @@ class MemoryField(forms.Field):
     def to_python(self, value: str | None) -> int | None:
         if not (text := (value or "").strip()):
             return None
-        if re.fullmatch(r"[\d.]+", text):
-            raise forms.ValidationError(f"Add a unit: {text}MiB or {text}GiB?")
-        if re.fullmatch(r"[\d.]+ ?[kmgt]", text, re.IGNORECASE):  # binary to Docker and systemd, decimal elsewhere
-            raise forms.ValidationError(f"Tools differ on what that means: {text.upper()}iB or {text.upper()}B?")
         try:
-            return parse_bytes(text)
+            return parse_typed_bytes(text)
         except UserError as error:
             raise forms.ValidationError(str(error)) from None

@@ -182,6 +182,8 @@ SPECTACULAR_SETTINGS = {
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
     "SWAGGER_UI_SETTINGS": {"deepLinking": True, "validatorUrl": None},
     "ENUM_NAME_OVERRIDES": {
+        "AlertKind": "capacity.alerts.models.Kind",
+        "WorkloadKind": "capacity.fleet.models.Kind",
         "ChangeState": "enforcement.changes.models.State",
         "ImportState": "capacity.uploads.models.State",
         "StepState": "enforcement.changes.models.StepState",

@@ -13,6 +13,7 @@ from capacity.accounts.models import Role
 from capacity.project.api import IdFilter
 from enforcement.changes import deciding, requesting, serializers, undoing
 from enforcement.changes.models import Change, State
+from enforcement.changes.previews import drafted, undo_preview
 
 
 class ChangeFilter(django_filters.FilterSet):  # type: ignore[misc]
@@ -32,8 +33,8 @@ class ChangeViewSet(viewsets.ReadOnlyModelViewSet[Change]):
     )
     filterset_class = ChangeFilter
     roles = {
-        **dict.fromkeys(["create", "edit", "reject"], Role.REQUESTER),
-        **dict.fromkeys(["approve", "undo"], Role.APPROVER),
+        **dict.fromkeys(["create", "preview", "edit", "reject"], Role.REQUESTER),
+        **dict.fromkeys(["approve", "undo", "preview_undo"], Role.APPROVER),
     }
 
     def get_serializer_class(self) -> type[serializers.ChangeSerializer]:
@@ -44,6 +45,14 @@ class ChangeViewSet(viewsets.ReadOnlyModelViewSet[Change]):
         """Ask for new numbers. Nothing is written until they are approved."""
         change = requesting.request_change(signed_in_user(request), **valid(serializers.NewChangeSerializer, request))
         return Response(self.get_serializer(change).data, status=201)
+
+    @extend_schema(request=serializers.DraftSerializer, responses=serializers.PreviewSerializer)
+    @action(["POST"], detail=False)
+    def preview(self, request: Request) -> Response:
+        """What a request would do, and what speaks against it. With no numbers, it is of the advice."""
+        wanted = valid(serializers.DraftSerializer, request)
+        del wanted["note"], wanted["override"]
+        return Response(serializers.PreviewSerializer(drafted(**wanted)).data)
 
     @extend_schema(request=serializers.EditSerializer)
     @action(["POST"], detail=True)
@@ -77,9 +86,15 @@ class ChangeViewSet(viewsets.ReadOnlyModelViewSet[Change]):
         undoing.undo(signed_in_user(request), change, **valid(serializers.UndoSerializer, request))
         return self._as_decided(change)
 
+    @extend_schema(responses=serializers.UndoPreviewSerializer)
+    @undo.mapping.get
+    def preview_undo(self, request: Request, pk: str) -> Response:
+        """The old numbers, and whether they would still fit. It may ask Nomad."""
+        return Response(serializers.UndoPreviewSerializer(undo_preview(self.get_object())).data)
+
     def _as_decided(self, change: Change) -> Response:
         """A worker may have moved it on already, which is not this call's doing."""
-        change.refresh_from_db(fields=["approvals"])
+        vars(change).pop("_prefetched_objects_cache", None)
         return Response(self.get_serializer(change).data)
 
 

@@ -19,11 +19,11 @@ function keepFocus(region) {
 }
 
 document.addEventListener("htmx:beforeRequest", (event) => {
-  if (document.hidden) event.preventDefault();
+  if (document.hidden && event.target.id === "live") event.preventDefault();
 });
 
 document.addEventListener("htmx:beforeSwap", ({ detail }) => {
-  if (new URL(detail.xhr.responseURL).pathname === location.pathname) return;
+  if (new URL(detail.xhr.responseURL).pathname === new URL(detail.requestConfig.path, location).pathname) return;
   // The session has ended, and this is the sign-in page.
   detail.shouldSwap = false;
   location.reload();

@@ -10,15 +10,18 @@ from django.test.utils import CaptureQueriesContext
 
 from capacity.accounts.people import create_user
 from capacity.accounts.tokens import create_token
+from capacity.alerts.models import Kind
+from capacity.alerts.raising import raise_alert
 from capacity.fleet.models import Node
 from capacity.project.plotly_finder import PLOTLY_PATH
 from capacity.units import MIB
 from enforcement.changes.models import Change
-from enforcement.changes.workflow import request_change
+from enforcement.changes.requesting import request_change
 from tests.support.pages import HOSTILE, text_of
 from tests.support.pipeline import give_history, steady_history
 
 LISTS = ["/", "/workloads/", "/nodes/", "/changes/", "/audit/", "/account/", "/settings/tokens/"]
+LISTS += ["/changes/queue/", "/changes/rollouts/", "/alerts/"]
 
 
 @pytest.fixture
@@ -29,11 +32,13 @@ def grow(cast, make_node):
         node = make_node(name, labels={"environment": name, name: name}, agent_version=name)
         workload = node.workload(node.start(name))
         give_history(workload, steady_history(2))
-        change = request_change(cast["requester"], workload, 50 * MIB, note=name, override=name)
+        change = request_change(cast["requester"], workload, "live", {"memory_max_bytes": 50 * MIB}, note=name, override=name)
+        raise_alert(Kind.FIGHT, name, name, workload, change.get_absolute_url())
         create_token("test", cast["admin"], "viewer", name)
         Node.objects.update(last_refusal=name)
         workload_url = f"/workloads/{workload.pk}/"
         details = [workload_url, workload_url + "request/", f"/nodes/{node.row.pk}/", f"/changes/{change.pk}/"]
+        details += [f"/changes/{change.pk}/edit/", f"/settings/environments/{workload.environment_id}/changes/"]
         return node, LISTS + details
 
     return add
