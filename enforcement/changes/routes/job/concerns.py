@@ -6,7 +6,7 @@ from capacity.cluster.models import JobTask
 from capacity.nomad.client import Json
 from capacity.nomad.jobs import find_group
 from capacity.nomad.resizing import Place, Sizes, group_reservation, is_parent, is_starved_by_secrets, resized
-from capacity.units import format_bytes, format_cores
+from capacity.units import format_cores
 from enforcement.changes.concern import Concern
 from enforcement.changes.routes.job.converting import Ask
 
@@ -29,12 +29,9 @@ def why_starved(group: Json) -> str | None:
 
 
 def _of_memory(task: JobTask, ask: Ask, new: Sizes) -> Iterator[Concern]:
-    old, limit = ask.sizes, ask.limit_bytes(new)
+    old = ask.sizes
     if task.heap_follows_memory and new.memory_mib < old.memory_mib:
         yield Concern("Its heap is derived from NOMAD_MEMORY_LIMIT, so a lower reservation shrinks the heap too.")
-    if task.heap_bytes and limit and limit <= task.heap_bytes and limit < (ask.limit_bytes(old) or limit + 1):
-        message = f"{format_bytes(limit)} leaves no room above its declared heap of {format_bytes(task.heap_bytes)}."
-        yield Concern(message, blocks=True, overridable=True, needed_bytes=task.heap_bytes)
     if ask.oversubscribed and not new.memory_max_mib and new.memory_mib < old.memory_mib:
         yield Concern("It has no memory limit of its own, so the lower reservation is also its hard limit.")
     if not ask.oversubscribed and new.memory_max_mib != old.memory_max_mib:

@@ -27,18 +27,18 @@ class JobDriver(Driver):
     def why_unavailable(self, workload: Workload) -> str | None:
         if not is_configured():
             return "Trimtab is not connected to Nomad. Set NOMAD_ADDR."
-        if not hasattr(workload, "job_task"):
+        if not _is_declared(workload):
             return f"{workload} is not a task of any job that Nomad has now."
         return why_not_resizable(workload.job_task.job.spec)
 
     def current(self, workload: Workload) -> Current:
-        if not hasattr(workload, "job_task"):
+        if not _is_declared(workload):
             return {}
         ask = Ask.of(workload.job_task)
         return {name: [value] for name, value in ask.numbers(ask.sizes).items()}
 
     def advised(self, workload: Workload, advice: Recommendation) -> Numbers:
-        if not hasattr(workload, "job_task"):
+        if not _is_declared(workload):
             return {}
         task = workload.job_task
         return Ask.of(task).advised(advice, cpu_is_capped=task.cpu_hard_limit or task.cores > 0)
@@ -48,7 +48,7 @@ class JobDriver(Driver):
 
     def hard_limit(self, workload: Workload, numbers: Numbers) -> tuple[list[int | None], int] | None:
         """Even a resize of CPU alone replaces allocations, and with them any other limit that the kernel holds."""
-        if not hasattr(workload, "job_task"):
+        if not _is_declared(workload):
             return None
         ask = Ask.of(workload.job_task)
         held = Instance.objects.running().filter(workload=workload).values_list("memory_limit_bytes", flat=True)
@@ -62,7 +62,7 @@ class JobDriver(Driver):
         return concerns(workload.job_task, Ask.of(workload.job_task).sized(numbers))
 
     def disruption(self, workload: Workload) -> Disruption:
-        if not hasattr(workload, "job_task"):
+        if not _is_declared(workload):
             return Disruption.NONE
         job = workload.job_task.job.spec
         group = find_group(job, workload.job_task.group) or {}
@@ -74,7 +74,7 @@ class JobDriver(Driver):
         return basis_of(workload.job_task)
 
     def why_stale(self, change: Change) -> str | None:
-        if not hasattr(change.workload, "job_task"):
+        if not _is_declared(change.workload):
             return "Nomad no longer has this task."
         task, resize = change.workload.job_task, Resize.of(change)
         if task.oversubscribed != resize.ask.oversubscribed:
@@ -95,6 +95,10 @@ class JobDriver(Driver):
 
     def undo_concerns(self, change: Change) -> list[Concern]:
         return undoing.undo_concerns(change)
+
+
+def _is_declared(workload: Workload) -> bool:
+    return hasattr(workload, "job_task") and workload.job_task.declared
 
 
 DRIVER = JobDriver()

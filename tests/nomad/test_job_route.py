@@ -1,0 +1,275 @@
+"""The job route, driven by the real engine on a real Nomad with the least policy for writing."""
+
+import json
+
+import pytest
+
+from capacity.alerts.models import Alert, Kind
+from capacity.cluster.sync import sync
+from capacity.errors import UserError
+from capacity.fleet.models import Workload
+from capacity.nomad.client import path
+from capacity.nomad.errors import UnreachableError
+from capacity.nomad.remote_job import RemoteJob
+from capacity.recommendations.models import Setback
+from capacity.units import MIB
+from enforcement.changes import checks, deciding, requesting, tasks, undoing
+from enforcement.changes.models import Change
+from enforcement.changes.routes.job.driver import DRIVER
+from enforcement.changes.routes.job.patch import patch_of
+from tests.support.nomad import job, task
+from tests.support.site import wait_for
+
+QUICK = {"MaxParallel": 1, "HealthCheck": "task_states", "MinHealthyTime": 10**8}
+SOURCE = """variable "cpu" {}
+job "sourced" {
+  group "main" {
+    count = 0
+    task "app" {
+      driver = "exec"
+      config { command = "/bin/hog" }
+      env { PASSWORD = "hunter2" }
+      resources {
+        cpu    = var.cpu
+        memory = 128
+      }
+    }
+  }
+}
+"""
+
+
+class Killed(BaseException):
+    pass
+
+
+class Operator:
+    def __init__(self, lab, cast):
+        self.lab, self.cast = lab, cast
+
+    def read(self, name):
+        return self.lab.admin.get(path("job", name))
+
+    def memory(self, name):
+        return self.read(name)["TaskGroups"][0]["Tasks"][0]["Resources"]["MemoryMB"]
+
+    def source(self, name):
+        return self.lab.admin.get(path("job", name, "submission"), version=self.read(name)["Version"])
+
+    def scale(self, name, count):
+        self.lab.admin.post(path("job", name, "scale"), {"Count": count, "Target": {"Group": "main"}})
+
+    def deploy(self, name, *tasks, count=1, update=None, group=None):
+        self.lab.run(job(name, *tasks, count=count, group={"Update": QUICK | (update or {})} | (group or {})))
+        self.deployed(name)
+
+    def deployed(self, name):
+        wait_for(lambda: self.lab.admin.get(path("job", name, "deployment"))["Status"] == "successful", 30)
+
+    def approve(self, name, mib, **numbers):
+        sync()
+        workload = Workload.objects.get(name=f"default/{name}/main/app")
+        numbers["memory_bytes"] = mib * MIB
+        change = requesting.request_change(self.cast["requester"], workload, "job", numbers)
+        deciding.approve(self.cast["approver"], change)
+        return change
+
+    def drive(self, change, condition):
+        def step():
+            tasks.advance_changes()
+            tasks.watch_changes()
+            change.refresh_from_db()
+            return condition()
+
+        wait_for(step, 30, lambda: f"{change.state}: {change.reason} {change.ledger}")
+
+    def until(self, change, state):
+        self.drive(change, lambda: change.state not in ("approved", "applying") and not change.is_rolling_back)
+        assert change.state == state, change.reason
+        return change
+
+    def undo(self, change):
+        undoing.undo(self.cast["approver"], change)
+        return self.until(change, "rolled_back")
+
+
+@pytest.fixture
+def operator(lab, cast, settings, monkeypatch):
+    settings.NOMAD = lab.variables("write")
+    # No agent runs here, so the rollout would wait for samples.
+    monkeypatch.setattr(checks, "shrink_concerns", lambda *_: [])
+    monkeypatch.setattr("enforcement.changes.transitions.run_soon", lambda *_: None)
+    yield Operator(lab, cast)
+    for each in lab.admin.get("/v1/jobs"):
+        if not each["Stop"] and not each["ParentID"]:
+            lab.stop(each)
+
+
+def test_a_shrink_lets_a_blocked_job_fit_and_then_cannot_be_undone(operator, lab):
+    operator.deploy("greedy", task(memory=1500))
+    lab.submit(blocked := job("blocked", task(memory=1000)))
+    wait_for(lambda: any(each["Status"] == "blocked" for each in lab.admin.get("/v1/job/blocked/evaluations")))
+    change = operator.until(operator.approve("greedy", 64), "watching")
+    wait_for(lambda: lab.allocations(blocked, "running"), 30)
+    assert json.loads(operator.source("greedy")["Source"])["Job"]["TaskGroups"] == operator.read("greedy")["TaskGroups"]
+    assert "memory is exhausted" in undoing.undo_concerns(change)[0].message
+    undoing.undo(operator.cast["approver"], change)
+    assert "memory is exhausted" in operator.until(change, "rollback_failed").reason
+
+
+@pytest.mark.parametrize(("driver", "update"), [("exec", {}), ("raw_exec", {"MaxParallel": 0})])
+def test_a_bad_shrink_is_rolled_back_with_no_person(operator, lab, driver, update):
+    name, app = f"bad-{driver}", task(hog=(0, 0, 80, 0), memory=128, Driver=driver)
+    if driver == "raw_exec":
+        app["Config"]["command"] = str(lab.folder / "bin" / "hog")
+    lab.run(job(name, app, group={"Update": QUICK | update | {"MinHealthyTime": 10**9}}))
+    change = operator.approve(name, 40)
+    operator.drive(change, lambda: change.state == "rolled_back")
+    assert "killed for lack of memory" in change.reason
+    assert operator.memory(name) == 128
+    assert Setback.objects.get().harmful == 40 * MIB
+
+
+def test_a_grow_is_refused_if_only_its_first_step_fits(operator):
+    operator.deploy("growing", count=2)
+    assert "memory is exhausted on 1 node" in operator.until(operator.approve("growing", 1200), "refused").reason
+    assert operator.read("growing")["Version"] == 0
+
+
+def test_counts_survive_the_resize_and_its_undoing_but_an_edit_or_downtime_stops_it(operator, lab):
+    operator.deploy("scaled", count=2)
+    change = operator.approve("scaled", 48)
+    operator.scale("scaled", 1)
+    assert "did not accept downtime" in operator.until(change, "refused").reason
+    change = operator.approve("scaled", 48)
+    operator.scale("scaled", 2)
+    operator.until(change, "watching")
+    assert (operator.memory("scaled"), operator.read("scaled")["TaskGroups"][0]["Count"]) == (48, 2)
+    operator.scale("scaled", 1)
+    operator.undo(change)
+    assert (operator.memory("scaled"), operator.read("scaled")["TaskGroups"][0]["Count"]) == (64, 1)
+    change = operator.approve("scaled", 48)
+    lab.submit(operator.read("scaled") | {"Meta": {"release": "2"}})
+    operator.until(change, "stale")
+    assert operator.memory("scaled") == 64
+
+
+@pytest.mark.parametrize("error", [Killed(), UnreachableError("no reply")], ids=["killed", "lost"])
+@pytest.mark.parametrize("arrives", [False, True])
+def test_a_dead_worker_or_lost_reply_leaves_it_applied_once(operator, lab, monkeypatch, error, arrives):
+    name, register = f"once-{type(error).__name__}-{arrives}", RemoteJob.register
+    lab.submit(job(name, count=0))
+    change = operator.approve(name, 48)
+
+    def interrupted(*arguments):
+        if arrives:
+            register(*arguments)
+        raise error
+
+    with monkeypatch.context() as patched:
+        patched.setattr(RemoteJob, "register", interrupted)
+        try:
+            tasks.advance_changes()
+        except Killed:
+            assert isinstance(error, Killed)
+    assert Change.objects.get().ledger["intent"]
+    operator.until(change, "watching")
+    assert (operator.memory(name), operator.read(name)["Version"]) == (48, 1)
+
+
+def test_batch_and_stopped_jobs_are_never_run(operator, lab):
+    lab.run(job("batch", Type="batch"))
+    with pytest.raises(UserError, match="run it again"):
+        operator.approve("batch", 48)
+    operator.deploy("stopped")
+    change = operator.until(operator.approve("stopped", 48), "watching")
+    second = operator.approve("stopped", 40)
+    lab.stop(stopped := job("stopped"))
+    assert "stopped" in operator.until(second, "refused").reason
+    operator.undo(change)
+    assert (operator.memory("stopped"), operator.read("stopped")["Stop"], lab.allocations(stopped)) == (64, True, [])
+
+
+def test_a_parent_is_resized_without_touching_its_running_child(operator, lab):
+    lab.submit(job("parent", Type="batch", ParameterizedJob={}))
+    child = {"ID": lab.admin.post("/v1/job/parent/dispatch", {})["DispatchedJobID"], "Namespace": "default"}
+    [running] = wait_for(lambda: lab.allocations(child, "running"))
+    operator.until(operator.approve("parent", 48), "watching")
+    assert operator.memory("parent") == 48
+    assert [each["ID"] for each in RemoteJob(lab.admin, "default", "parent").allocations("main")] == [running["ID"]]
+    lab.admin.post(path("job", "parent"), {"Job": operator.read("parent") | {"Stop": True}})
+
+
+def test_canaries_wait_for_the_operator_and_an_undo_does_not(operator, lab):
+    operator.deploy("canary", update={"Canary": 1})
+    change = operator.approve("canary", 48)
+    operator.drive(change, lambda: "promote its canaries" in change.reason)
+    assert not lab.admin.get("/v1/job/canary/deployment")["TaskGroups"]["main"]["Promoted"]
+    operator.undo(change)
+    assert operator.memory("canary") == 64
+
+
+def test_a_system_job_is_resized(operator, lab):
+    lab.run(system := job("system", Type="system", group={"Update": QUICK}))
+    operator.until(operator.approve("system", 48), "watching")
+    assert [each["JobVersion"] for each in lab.allocations(system, "running")] == [1]
+
+
+def test_stored_hcl_is_patched_and_a_later_deploy_is_flagged(operator, lab, settings):
+    lab.grant("parse", 'namespace "*" { capabilities = ["read-job", "plan-job", "register-job", "parse-job"] }')
+    parsed = lab.admin.post("/v1/jobs/parse", {"JobHCL": SOURCE, "Variables": "cpu = 100"})
+    deploy = {"Job": parsed, "Submission": {"Format": "hcl2", "Source": SOURCE, "VariableFlags": {"cpu": "100"}}}
+    lab.admin.post("/v1/jobs", deploy)
+    change = operator.approve("sourced", 48, cpu_cores=0.2)
+    settings.NOMAD = lab.variables("parse")
+    operator.until(change, "watching")
+    mhz = operator.read("sourced")["TaskGroups"][0]["Tasks"][0]["Resources"]["CPU"]
+    stored = operator.source("sourced")
+    assert (stored["Source"], stored["VariableFlags"]) == (SOURCE.replace("128", "48"), {"cpu": str(mhz)})
+    assert "+        memory = 48\n" in patch_of(change)
+    assert "hunter2" not in json.dumps(change.ledger)
+    operator.undo(change)
+    assert (operator.source("sourced")["Source"], operator.memory("sourced")) == (SOURCE, 128)
+
+    settings.NOMAD = lab.variables("write")
+    change = operator.until(operator.approve("sourced", 48), "watching")
+    tasks.review_changes()
+    assert not Change.objects.get(pk=change.pk).drift
+    lab.admin.post("/v1/jobs", deploy)
+    sync()
+    tasks.review_changes()
+    assert "memory = 128" in Change.objects.get(pk=change.pk).drift
+    assert Alert.objects.filter(kind=Kind.UNDONE_BY_DEPLOY).exists()
+
+
+def test_a_limit_needs_oversubscription_at_the_write_and_a_denial_names_the_capability(operator, lab, settings):
+    lab.submit(job("split", count=0))
+    lab.set_oversubscription(True)
+    change = operator.approve("split", 32, memory_max_bytes=64 * MIB)
+    lab.set_oversubscription(False)
+    assert "turned off" in operator.until(change, "refused").reason
+    with pytest.raises(UserError, match="oversubscription"):
+        operator.approve("split", 32, memory_max_bytes=64 * MIB)
+    settings.NOMAD = lab.variables("read")
+    assert "plan-job" in operator.until(operator.approve("split", 48), "refused").reason
+
+
+def test_a_kill_that_a_person_asked_nomad_for_is_no_harm(operator, lab):
+    operator.deploy("late", task(hog=(0, 0, 30, 0), memory=128))
+    change = operator.until(operator.approve("late", 64), "watching")
+    [allocation] = lab.allocations(job("late"), "running")
+    lab.admin.post(path("client", "allocation", allocation["ID"], "signal"), {"Signal": "SIGKILL"})
+    wait_for(lambda: lab.allocations(job("late"))[0]["TaskStates"]["app"]["Restarts"], 30)
+    vitals = DRIVER.watch(change)
+    assert (vitals.oom_kills, vitals.restarts) == (0, 0)
+
+
+def test_an_undo_finds_that_nomad_has_reverted_already(operator, lab):
+    operator.deploy("reverted", update={"AutoRevert": True, "Canary": 1})
+    wait_for(lambda: operator.read("reverted")["Stable"])
+    change = operator.approve("reverted", 48)
+    operator.drive(change, lambda: "promote its canaries" in change.reason)
+    lab.admin.post(path("deployment", "fail", lab.admin.get("/v1/job/reverted/deployment")["ID"]), {})
+    operator.until(change, "rolled_back")
+    assert (operator.memory("reverted"), operator.read("reverted")["Version"]) == (64, 2)
+    assert not Setback.objects.exists()
