@@ -233,6 +233,7 @@ def test_stored_hcl_is_patched_and_a_later_deploy_is_flagged(operator, lab, sett
 
     settings.NOMAD = lab.variables("write")
     change = operator.until(operator.approve("sourced", 48), "watching")
+    assert operator.source("sourced")["Format"] == "json"  # this token may not parse
     tasks.review_changes()
     assert not Change.objects.get(pk=change.pk).drift
     lab.admin.post("/v1/jobs", deploy)
@@ -273,3 +274,14 @@ def test_an_undo_finds_that_nomad_has_reverted_already(operator, lab):
     operator.until(change, "rolled_back")
     assert (operator.memory("reverted"), operator.read("reverted")["Version"]) == (64, 2)
     assert not Setback.objects.exists()
+
+
+def test_a_kill_after_the_deployment_has_succeeded_is_rolled_back(operator, lab):
+    go = lab.folder / "grow"
+    script = f"until [ -e {go} ]; do sleep 0.1; done; exec {lab.folder}/bin/hog 0 0 80 0"
+    operator.deploy("later", task(memory=128, Driver="raw_exec", Config={"command": "/bin/sh", "args": ["-c", script]}))
+    change = operator.until(operator.approve("later", 40), "watching")
+    go.touch()
+    operator.drive(change, lambda: change.state == "rolled_back")
+    assert "killed for lack of memory" in change.reason
+    assert operator.memory("later") == 128
