@@ -6,24 +6,29 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from capacity.protocol import ORDER_FORMAT, Status
 from enforcement.agent import VERSION
 from enforcement.agent.client import Client
 from enforcement.agent.clock import Clock
+from enforcement.agent.desk import MAX_CHANGE_SECONDS, Desk
 from enforcement.agent.discovery import Discovery
 from enforcement.agent.host import Host
+from enforcement.agent.limit_files import LimitFiles
 from enforcement.agent.membership import Membership
-from enforcement.agent.orders.enforcer import Enforcer
-from enforcement.agent.orders.journal import Journal
-from enforcement.agent.orders.resize import MAX_CHANGE_SECONDS
+from enforcement.agent.outbox import Outbox
 from enforcement.agent.recorder import Recorder
 from enforcement.agent.reporter import Reporter
 from enforcement.agent.sampler import Sampler
 from enforcement.agent.spool import Spool
 from enforcement.agent.uplink import Uplink
 
+if TYPE_CHECKING:
+    from enforcement.agent.orders.enforcer import Enforcer
+
 LAST_REPORT_SECONDS = 2
+DOCKER_SOCKET = Path("/var/run/docker.sock")
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,8 @@ class Settings:
     labels: dict[str, str] = field(default_factory=dict)
     is_enforcing: bool = False
     is_stand_in: bool = False
+    docker_socket: Path = DOCKER_SOCKET
+    limits_folder: Path | None = None
 
 
 class Agent:
@@ -44,11 +51,13 @@ class Agent:
         recorder = Recorder(folder / "instances.json", self._spool)
         self._sampler = Sampler(discovery, self._clock, self._host, recorder.saved_pasts)
         self._record = partial(recorder.record, self._sampler)
-        self._enforcer = Enforcer(Journal(folder / "journal.json"), self._sampler, self._host, settings.is_enforcing)
-        self._enforcer.recover()  # before anything that may refuse to start, since a task may be stalled
+        self._outbox, self._journal_path = Outbox(folder / "events.json"), folder / "journal.json"
+        # Before anything that may refuse to start, since a change may have been left half made.
+        self._desk = Desk(self._make_enforcer, self._journal_path.exists())
+        self._limit_files = LimitFiles(settings.limits_folder) if settings.limits_folder else None
         membership = Membership(client, folder / "credential.json", settings.name, settings.token, settings.is_stand_in)
         uplink = Uplink(membership, self._spool)
-        self._reporter = Reporter(uplink, self._clock, self._record, self._status, self._enforcer.submit)
+        self._reporter = Reporter(uplink, self._clock, self._record, self._status, self._desk.submit, self._outbox)
         self._failure: Exception | None = None
         self._is_stopping = False
 
@@ -57,23 +66,38 @@ class Agent:
         self._is_stopping = True
 
     def run(self) -> None:
-        self._reporter.tell(self._sampler.tick())
+        self._tick()
         reporting = self._start(self._reporter.run)
-        enforcing = self._start(partial(self._enforcer.run, self._reporter.deliver))
+        enforcing = self._start(partial(self._desk.run, self._reporter.deliver))
         try:
             while not self._is_stopping:
                 time.sleep(1.001 - self._clock.uptime() % 1)
-                self._reporter.tell(self._sampler.tick())
+                self._tick()
         finally:
-            self._enforcer.stop()
-            # A change that is under way either ends in this time or has let go of its task.
+            self._desk.stop()
             enforcing.join(MAX_CHANGE_SECONDS)
+            if self._limit_files:
+                self._limit_files.publish([], set(), self._clock.uptime())
         if self._failure:
             raise self._failure
         self._sampler.flush()
         self._record()
         self._reporter.stop()
         reporting.join(LAST_REPORT_SECONDS)
+
+    def _tick(self) -> None:
+        self._reporter.tell(self._sampler.tick())
+        self._desk.tick()
+        if self._limit_files:
+            self._limit_files.publish(self._sampler.instances(), self._desk.boosted_keys(), self._clock.uptime())
+
+    def _make_enforcer(self) -> "Enforcer":
+        from enforcement.agent.orders import enforcer, journal, node
+        from enforcement.agent.orders.managers.docker import Daemon
+
+        records, docker = journal.Journal(self._journal_path), Daemon(self._settings.docker_socket)
+        parts = node.Node(records, self._outbox, self._sampler, self._host, self._clock, docker)
+        return enforcer.Enforcer(parts, self._settings.is_enforcing)
 
     def _start(self, work: Callable[[], None]) -> threading.Thread:
         def guarded() -> None:

@@ -14,7 +14,7 @@ from pathlib import Path
 from capacity.errors import UserError
 from capacity.protocol import MAX_NAME_LENGTH
 from enforcement.agent import state, wire
-from enforcement.agent.agent import Agent, Settings
+from enforcement.agent.agent import DOCKER_SOCKET, Agent, Settings
 from enforcement.agent.cgroups.files import raise_descriptor_limit
 from enforcement.agent.cgroups.layout import DEFAULT_ROOT, find_layout
 from enforcement.agent.client import Client
@@ -28,7 +28,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--server", required=True, metavar="URL", help="the server's address")
     add("--cgroups", action="append", default=[], metavar="GLOB", help="plain cgroups to watch, such as 'apps/*'")
-    add("--enforce", action="store_true", help="carry out approved changes on the cgroups named by --cgroups")
+    add("--enforce", action="store_true", help="carry out approved changes to the tasks that it watches")
+    add("--docker-socket", type=Path, default=DOCKER_SOCKET, metavar="FILE", help="for --enforce (%(default)s)")
+    add("--limits-dir", type=Path, metavar="DIR", help="tell each task its limits, in a file below this folder")
     add("--token-file", type=Path, metavar="FILE", help="read the agent token from here, not from TRIMTAB_TOKEN")
     add("--name", help="this node's name (default: the host name)")
     add("--environment", metavar="NAME", help="the environment that this node belongs to")
@@ -51,10 +53,10 @@ def run(arguments: argparse.Namespace) -> None:
         labels=_labels(arguments.label, arguments.environment),
         is_enforcing=arguments.enforce,
         is_stand_in=arguments.stand_in,
+        docker_socket=arguments.docker_socket,
+        limits_folder=arguments.limits_dir,
     )
     discovery = _discovery(arguments.cgroup_root, arguments.cgroups)
-    if arguments.enforce and not arguments.cgroups:
-        log.warning("--enforce changes only cgroups named by --cgroups, and none are named.")
     raise_descriptor_limit()
     with state.locked(settings.state_folder):
         agent = Agent(settings, client, discovery)

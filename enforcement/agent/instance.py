@@ -20,7 +20,7 @@ class Instance:
         self.source, self.members, self.key = source, members, run.key
         self._run, self._clock, self._host = run, clock, host
         workload, self.kind, version, self.nomad = source.label()
-        self.workload, self._version = valid_name(workload), valid_name(version) if version else None
+        self.workload, self.version = valid_name(workload), valid_name(version) if version else None
         self._sentinel = min(members, default=0)
         self.has_ended = not members
         self.is_gone = False
@@ -135,11 +135,15 @@ class Instance:
             return self.limits.memory_limit_bytes is not None
         return parent_kills > self._parent_kills
 
+    @property
+    def started(self) -> float:
+        return self._first_seen if self._run.started is None else self._run.started
+
     def fullness(self) -> float:
         limit = self.limits.memory_limit_bytes
         return (self.series.memory_bytes or 0) / limit if limit else 0
 
-    def close_sample(self, reread_limits: bool = False) -> None:
+    def close_sample(self, reread_limits: bool = False) -> Sample | None:
         now = self._clock.uptime()
         kills, self.unreported_kills = self.unreported_kills, 0
         if kills:
@@ -150,6 +154,7 @@ class Instance:
             self._keep(sample)
         if reread_limits or now >= self._next_limits:
             self._read_limits(now)
+        return sample
 
     def _read_limits(self, now: float) -> None:
         # More often at first, since whatever starts a task often sets its limits just afterwards.
@@ -186,7 +191,7 @@ class Instance:
 
     def _task(self, limits: Limits, booted_at: int) -> Task:
         started_at = None if self._run.started is None else max(int(self._run.started) + booted_at, 0)
-        return Task(self.key, self.workload, self.kind, started_at, self._version, limits, self.nomad)
+        return Task(self.key, self.workload, self.kind, started_at, self.version, limits, self.nomad)
 
 
 def _unseen_sample(reading: Reading, spike: Spike, start: int, end: int) -> Sample:

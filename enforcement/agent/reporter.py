@@ -4,10 +4,11 @@ import logging
 import threading
 from collections.abc import Callable
 
-from capacity.protocol import Order, Outcome, Reply, Status
+from capacity.protocol import Outcome, Reply, Status
 from enforcement.agent.client import ServerError
 from enforcement.agent.clock import Clock
 from enforcement.agent.membership import DisplacedError, UndecidedError
+from enforcement.agent.outbox import Outbox
 from enforcement.agent.sampler import News
 from enforcement.agent.schedule import Schedule
 from enforcement.agent.uplink import Uplink
@@ -25,9 +26,11 @@ class Reporter:
         clock: Clock,
         record: Callable[[], None],
         status: Callable[[], Status],
-        carry_out: Callable[[Order], None],
+        carry_out: Callable[[Reply], None],
+        outbox: Outbox,
     ) -> None:
-        self._uplink, self._clock = uplink, clock
+        self._uplink, self._clock, self._outbox = uplink, clock, outbox
+        outbox.on_event = self._hurry
         self._record, self._status, self._carry_out = record, status, carry_out
         self._changed = threading.Condition()
         self._schedule = Schedule()
@@ -56,6 +59,11 @@ class Reporter:
                 self._schedule.at_once()
             self._changed.notify()
 
+    def _hurry(self) -> None:
+        with self._changed:
+            self._schedule.at_once()
+            self._changed.notify()
+
     def stop(self) -> None:
         """Asks for one last report."""
         with self._changed:
@@ -80,13 +88,15 @@ class Reporter:
         with self._changed:
             self._schedule.sending(self._clock.uptime())
             outcomes = list(self._outcomes)
+        events = self._outbox.waiting()
         status = self._status()  # after the outcomes, so that it shows the limits that they speak of
-        status.outcomes = outcomes
+        status.outcomes, status.events = outcomes, events
         try:
             reply = self._uplink.send(status)
         except ServerError as error:
             self._failed(error)
         else:
+            self._outbox.remove(events)
             self._answered(reply, outcomes)
 
     def _failed(self, error: ServerError) -> None:
@@ -109,5 +119,4 @@ class Reporter:
         with self._changed:
             self._outcomes = [outcome for outcome in self._outcomes if outcome not in delivered]
             self._schedule.answered(1 if self._uplink.has_backlog else reply.report_seconds)
-        for order in reply.orders:
-            self._carry_out(order)
+        self._carry_out(reply)

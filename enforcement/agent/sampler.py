@@ -7,6 +7,7 @@ from capacity.protocol import Running, Sample, Track
 from enforcement.agent.census import Census
 from enforcement.agent.clock import Clock
 from enforcement.agent.discovery import Discovery
+from enforcement.agent.following import Following, Sighting, SightingKind, Sightings
 from enforcement.agent.host import Host
 from enforcement.agent.instance import Instance
 from enforcement.agent.lineage import Past
@@ -37,6 +38,7 @@ class Sampler:
     def __init__(self, discovery: Discovery | None, clock: Clock, host: Host, pasts: dict[str, Past]) -> None:
         self._clock, self._host = clock, host
         self._census = Census(discovery, clock, host, pasts)
+        self.following = Following()
         self._lock = threading.Lock()
         self._second = self._next_scan = int(clock.uptime())
         self._ended: list[Instance] = []
@@ -57,19 +59,28 @@ class Sampler:
             had_kills = self._count_kills()
             has_changed = self._close_samples()
             new = []
-            if had_kills or has_changed or second >= self._next_scan:
+            if had_kills or has_changed or second >= self._next_scan or self.following.is_eager:
                 self._next_scan = second + SCAN_SECONDS
                 new = self._census.scan()
+                for instance in new:
+                    self._note("start", instance)
                 has_changed |= self._close_samples()
             return News(bool(new), has_changed)
 
     def reread_limits(self, key: str) -> None:
         with self._lock:
             if instance := self.find(key):
-                instance.close_sample(reread_limits=True)
+                self._close_sample(instance, reread_limits=True)
 
     def find(self, key: str) -> Instance | None:
-        return next((each for each in list(self._census.instances.values()) if each.key == key), None)
+        return next((each for each in self.instances() if each.key == key), None)
+
+    def instances(self) -> list[Instance]:
+        return list(self._census.instances.values())
+
+    def sightings(self) -> Sightings:
+        with self._lock:
+            return self.following.take(self._census.instances.values(), self._host_kills)
 
     def running(self) -> list[Running]:
         with self._lock:
@@ -113,6 +124,8 @@ class Sampler:
         suspects = sorted(filter(Instance.may_have_been_killed, instances), key=Instance.fullness, reverse=True)
         for suspect in suspects[:unclaimed]:
             suspect.unreported_kills = 1
+        if self.following.workloads:
+            self.following.stray_kills += max(unclaimed - len(suspects), 0)
         return True
 
     def _close_samples(self) -> bool:
@@ -124,16 +137,25 @@ class Sampler:
             elif second < instance.series.due:
                 continue
             limits = instance.limits
-            instance.close_sample()
+            self._close_sample(instance)
             is_news |= instance.limits is not limits and instance.limits != limits
             if instance.has_ended:
+                self._note("end", instance)
                 self._census.retire(instance)
                 self._ended.append(instance)
         return is_news
 
+    def _close_sample(self, instance: Instance, reread_limits: bool = False) -> None:
+        if sample := instance.close_sample(reread_limits):
+            self._note("sample", instance, sample)
+
+    def _note(self, kind: SightingKind, instance: Instance, sample: Sample | None = None) -> None:
+        if instance.workload in self.following.workloads:
+            self.following.note(Sighting(kind, instance, self._clock.uptime(), sample))
+
     def _close_all(self) -> None:
         for instance in self._census.instances.values():
-            instance.close_sample()
+            self._close_sample(instance)
         self._close_host_sample()
 
     def _leave_gap(self) -> None:

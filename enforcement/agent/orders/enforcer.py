@@ -1,88 +1,111 @@
-"""The thread that takes orders one at a time. A write can block, and must not hold up sampling."""
+"""Does one thing at a time, and the most urgent first: harm, undos, orders, then holds."""
 
 import logging
-import queue
-from collections.abc import Callable
+from collections.abc import Sequence
+from dataclasses import replace
 
-from capacity.protocol import Order, Outcome
-from capacity.units import format_bytes
-from enforcement.agent.cgroups.base import Cgroup
-from enforcement.agent.host import Host
+from capacity.protocol import Hold, Order, Outcome, Undo
 from enforcement.agent.instance import Instance
-from enforcement.agent.orders.controls import RefusedError
-from enforcement.agent.orders.journal import Journal
-from enforcement.agent.orders.resize import ENDED, recover, resize
-from enforcement.agent.sampler import Sampler
-from enforcement.agent.source import GoneError
+from enforcement.agent.orders import amounts, boost, claims, undo
+from enforcement.agent.orders.decision import is_shrink
+from enforcement.agent.orders.edits import ENDED
+from enforcement.agent.orders.holds import Keeper
+from enforcement.agent.orders.node import Node
+from enforcement.agent.orders.records import Answer, Claim
+from enforcement.agent.orders.resize import recover, resize
+from enforcement.agent.orders.watch import Watcher
 
 log = logging.getLogger(__name__)
 
+UNDO_RETRY_SECONDS = 5
+_OBSERVING = "This node's agent only observes. Start it with --enforce to let it change limits."
+
 
 class Enforcer:
-    def __init__(self, journal: Journal, sampler: Sampler, host: Host, is_enforcing: bool) -> None:
-        self._journal, self._sampler, self._host, self._is_enforcing = journal, sampler, host, is_enforcing
-        self._queue: queue.SimpleQueue[Order | None] = queue.SimpleQueue()
-        self._waiting: set[Order] = set()
-        self._is_stopping = False
+    def __init__(self, node: Node, is_enforcing: bool) -> None:
+        self._node, self._is_enforcing = node, is_enforcing
+        self._watcher, self._keeper = Watcher(node), Keeper(node)
+        self._running: dict[str, list[Instance]] = {}
+        self._retry_at = 0.0
+        # Also without --enforce: it only takes back the agent's own writes.
+        for write in list(node.records.unfinished):
+            recover(node, write)
+        self._follow()
 
-    def submit(self, order: Order) -> None:
-        if order not in self._waiting:
-            self._waiting.add(order)
-            self._queue.put(order)
+    @property
+    def has_duties(self) -> bool:
+        return bool(self._node.sampler.following.workloads or self._node.records.boosts or self._node.records.undoing)
 
-    def stop(self) -> None:
-        self._is_stopping = True
-        self._queue.put(None)
+    def boosted_keys(self) -> set[str]:
+        return {each.task_key for each in list(self._node.records.boosts) if each.edits}
 
-    def run(self, deliver: Callable[[Outcome, bool], None]) -> None:
-        while (order := self._queue.get()) and not self._is_stopping:
-            is_repeat = self._journal.outcome(order) is not None
-            deliver(self.carry_out(order), is_repeat)
-            self._waiting.discard(order)
+    def take_holds(self, holds: Sequence[Hold]) -> None:
+        if self._is_enforcing:
+            claims.take_holds(self._node, holds)
+            self._node.journal.try_to_save()
+
+    def watch(self) -> None:
+        node = self._node
+        self._follow()
+        boost.settle_those_due(node)
+        if not self._is_enforcing:
+            return
+        seen = node.sampler.sightings()
+        self._running = seen.instances
+        due = list(node.records.undoing) if node.now() >= self._retry_at else []
+        for undoing in [*(undo.begin(node, *verdict) for verdict in self._watcher.look(seen).items()), *due]:
+            undo.carry_out(node, undoing)
+            self._retry_at = node.now() + UNDO_RETRY_SECONDS
+            self._keeper.look_again()
+
+    def keep_holds(self) -> bool:
+        """On the instances that `watch` last saw, so that no kill before their start is overlooked."""
+        return self._is_enforcing and self._keeper.keep(self._running)
+
+    def has_answered(self, order: Order) -> bool:
+        return self._node.journal.outcome(order) is not None
+
+    def undo(self, request: Undo) -> Outcome:
+        undoing = undo.begin(self._node, request.change)
+        if not self._is_enforcing and any(edit.change == request.change for edit in self._node.records.edits):
+            self._node.records.undoing.remove(undoing)
+            self._node.journal.try_to_save()
+            return Outcome(request.id, "refused", _OBSERVING)
+        self._keeper.look_again()
+        return undo.carry_out(self._node, undoing, request.id)
 
     def carry_out(self, order: Order) -> Outcome:
-        if recorded := self._journal.outcome(order):
-            return recorded
-        instance = self._sampler.find(order.task_key)
-        outcome = self._attempt(order, instance)
-        self._sampler.reread_limits(order.task_key)
-        if outcome.result == "refused" and instance:
-            outcome.before = outcome.after = instance.limits
-        self._finish(order, outcome, instance.workload if instance else order.task_key)
+        node, wanted = self._node, amounts.of_values(order.values)
+        instance = node.sampler.find(order.task_key)
+        limits = instance.limits if instance else None
+        if recorded := node.journal.outcome(order):
+            return replace(recorded, after=recorded.after or limits)
+        claim = self._claim(order, instance.workload if instance else order.task_key)
+        reason = self._objection(order, claim, instance) if instance else ENDED
+        if instance and not reason:
+            outcome = resize(node, instance, wanted, claim, order)
+            self._keeper.look_again()
+        else:
+            outcome = Outcome(order.id, "refused", reason, limits, limits)
+            node.records.answers.append(Answer(order, outcome))
+            node.journal.try_to_save()
+        what = amounts.describe(wanted)
+        log.info("Order %d, %s for %r: %s. %s", order.id, what, claim.workload, outcome.result, outcome.reason)
         return outcome
 
-    def recover(self) -> None:
-        """Also without --enforce: it only takes back the agent's own writes."""
-        for entry in self._journal.unfinished():
-            self._finish(entry.order, recover(entry), entry.folder)
+    def _claim(self, order: Order, workload: str) -> Claim:
+        claim = self._node.journal.claim(order.change, workload) or Claim(order.change, workload)
+        return replace(claim, watch=None if claim.is_superseded else order.watch or claim.watch)
 
-    def _finish(self, order: Order, outcome: Outcome, subject: str) -> None:
-        self._journal.finish(order, outcome)
-        limit = format_bytes(order.values.memory_max_bytes or 0)
-        log.info("Order %d, a limit of %s for %r: %s. %s", order.id, limit, subject, outcome.result, outcome.reason)
+    def _objection(self, order: Order, claim: Claim, instance: Instance) -> str:
+        if not self._is_enforcing:
+            return _OBSERVING
+        if order.change in self._node.records.undone:
+            return "This change has been undone on this node."
+        limit = order.values.memory_max_bytes
+        if claim.oom_kills and limit and is_shrink(limit, instance.limits.memory_limit_bytes):
+            return claims.KILLED_SINCE
+        return ""
 
-    def _attempt(self, order: Order, instance: Instance | None) -> Outcome:
-        try:
-            if not self._is_enforcing:
-                raise RefusedError("This node's agent only observes. Start it with --enforce to let it change limits.")
-            if instance is None:
-                raise GoneError
-            return resize(order, _plain_cgroup(instance), instance.members, self._host.memory_bytes, self._journal)
-        except RefusedError as error:
-            return Outcome(order.id, "refused", str(error))
-        except GoneError:
-            return Outcome(order.id, "refused", ENDED)
-        except OSError as error:
-            return Outcome(order.id, "refused", f"The agent cannot read the cgroup: {error.strerror}.")
-
-
-def _plain_cgroup(instance: Instance) -> Cgroup:
-    source = instance.source
-    rule = "The agent changes only plain cgroups named by --cgroups"
-    if not isinstance(source, Cgroup):
-        raise RefusedError(f"{rule}, and these processes are not watched through a cgroup.")
-    if instance.kind == "container":
-        raise RefusedError(f"{rule}. This is a container, whose runtime would undo the write.")
-    if source.path.endswith((".service", ".slice", ".scope")):
-        raise RefusedError(f"{rule}. This is a systemd unit, and systemd would undo the write.")
-    return source
+    def _follow(self) -> None:
+        self._node.sampler.following.workloads = claims.followed(self._node) if self._is_enforcing else set()

@@ -44,7 +44,7 @@ class Receiver(ThreadingHTTPServer):
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
         self.report_seconds, self.skew_seconds = report_seconds, 0
         self.paths, self.enrolled, self.statuses, self.orders, self.batches = [], [], [], [], {}
-        self.secret = None
+        self.holds, self.undos, self.secret = [], [], None
         self.intercept = lambda message: None  # may return a status and an answer
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
 
@@ -65,7 +65,9 @@ class Receiver(ThreadingHTTPServer):
         self.batches = self.batches | {batch["key"]: batch for batch in message["batches"]}
         self.statuses.append(message["status"])
         orders = [order for order in self.orders if not self.answered(order["id"])]
-        return 200, {"clock": time.time() + self.skew_seconds, "report_seconds": self.report_seconds, "orders": orders}
+        undos = [undo for undo in self.undos if not self.answered(undo["id"])]
+        work = {"orders": orders, "undos": undos, "holds": self.holds}
+        return 200, {"clock": time.time() + self.skew_seconds, "report_seconds": self.report_seconds, **work}
 
     def running(self, workload):
         tasks = [each["task"] for status in self.statuses[-1:] for each in status["running"]]
@@ -83,13 +85,24 @@ class Receiver(ThreadingHTTPServer):
         pairs = ((outcome, status) for status in self.statuses for outcome in status["outcomes"])
         return next((pair for pair in pairs if pair[0]["order"] == order_id), None)
 
-    def order(self, workload, memory_max_bytes):
+    def order(self, workload, memory_max_bytes=None, change=0, watch=None, **values):
         key = eventually(lambda: self.running(workload))["key"]
-        order_id = len(self.orders) + 1
-        self.orders.append({"id": order_id, "task_key": key, "values": {"memory_max_bytes": memory_max_bytes}})
+        order_id = len(self.orders + self.undos) + 1
+        values["memory_max_bytes"] = memory_max_bytes
+        self.orders.append({"id": order_id, "task_key": key, "values": values, "change": change, "watch": watch})
         return eventually(lambda: self.answered(order_id))
+
+    def undo(self, change):
+        undo_id = len(self.orders + self.undos) + 1
+        self.undos.append({"id": undo_id, "change": change})
+        return eventually(lambda: self.answered(undo_id))[0]
+
+    def events(self, change):
+        events = {event["key"]: event for status in self.statuses for event in status["events"]}
+        return [event for event in events.values() if event["change"] == change]
 
 
 def start_agent(url, state_folder, *options, token=TOKEN, **popen_options):
     command = [sys.executable, "-m", "capacity.project.cli", "agent", "--server", url, "--state-dir", state_folder]
+    command += ["--docker-socket", f"{state_folder}/no-docker"]  # unless the options name a lab's
     return subprocess.Popen([*command, *options], env=os.environ | {"TRIMTAB_TOKEN": token}, **popen_options)

@@ -5,7 +5,7 @@ import pytest
 import trustme
 
 from capacity.errors import UserError
-from capacity.protocol import ENROL_PATH, Batch, Order, Report, Sample, Status, Task, Track
+from capacity.protocol import ENROL_PATH, Batch, Order, Report, Sample, Status, Task, Track, Values
 from enforcement.agent.client import Client, ServerError
 from tests.enforcement.agent.receiver import TOKEN, Receiver
 
@@ -14,10 +14,10 @@ STATUS = Status(2, 2**30, [])
 
 def test_it_enrols_and_reports_behind_a_path_prefix(server):
     client = Client(f"{server.url}/trimtab/")
-    server.orders = [{"id": 7, "task_key": "k", "memory_max_bytes": 9, "from_a_newer_server": 1}]
+    server.orders = [{"id": 7, "task_key": "k", "values": {"memory_max_bytes": 9}, "from_a_newer_server": 1}]
     batch = Batch("b", [Track(Task("k", "web", "cgroup"), [Sample(60, 5, 0.5)])])
     reply = client.report(client.enrol(TOKEN, "n1").secret, Report(STATUS, [batch]))
-    assert reply.orders == [Order(7, "k", 9)]
+    assert reply.orders == [Order(7, "k", Values(9))]
     assert server.samples("web") == [Sample(60, 5, 0.5)]
     assert server.paths[0] == f"/trimtab{ENROL_PATH}"
 
@@ -73,7 +73,7 @@ def test_only_a_loopback_server_may_move_its_port():
         "<html>",
         {},
         {"clock": float("nan")},
-        {"clock": 1, "orders": [{"id": 1, "task_key": "k", "memory_max_bytes": "x"}]},
+        {"clock": 1, "orders": [{"id": 1, "task_key": "k", "values": {"memory_max_bytes": "x"}}]},
     ],
 )
 def test_an_answer_that_is_no_reply_is_an_error(server, answer):

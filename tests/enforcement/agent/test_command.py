@@ -83,7 +83,11 @@ def test_an_outcome_comes_with_the_new_limit_and_is_repeated_with_its_order(serv
     web = v2_machine.task()
     start("--enforce")
     outcome, status = server.order("apps/web", 256 * MIB)
-    assert status["running"][0]["task"]["limits"]["memory_limit_bytes"] == outcome["memory_limit_bytes"] == 256 * MIB
+    assert (
+        status["running"][0]["task"]["limits"]["memory_limit_bytes"]
+        == outcome["after"]["memory_limit_bytes"]
+        == 256 * MIB
+    )
     eventually(lambda: not server.statuses[-1]["outcomes"])
     web.set_limit(400)
     server.statuses = []

@@ -1,26 +1,30 @@
 import errno
-import json
 import os
 import sys
 
 import pytest
 
 from capacity.errors import UserError
-from capacity.protocol import Order, Outcome, Values
+from capacity.protocol import Order, Values
 from capacity.units import GIB, MIB
 from enforcement.agent import footprint
-from enforcement.agent.orders import controls, resize
+from enforcement.agent.orders import checks
 from enforcement.agent.orders.decision import refusal
 from enforcement.agent.orders.enforcer import Enforcer
 from enforcement.agent.orders.journal import Journal
+from enforcement.agent.orders.managers import v2
+from enforcement.agent.orders.managers.cgroup import CgroupFiles
+from enforcement.agent.orders.managers.docker import Daemon
+from enforcement.agent.orders.node import Node
+from enforcement.agent.outbox import Outbox
 from tests.enforcement.agent.machine import Machine
 from tests.enforcement.agent.receiver import eventually
 
 
 @pytest.fixture(autouse=True)
 def no_waiting(monkeypatch):
-    monkeypatch.setattr(resize, "WATCH_SECONDS", 0.001)
-    monkeypatch.setattr(controls, "RECLAIM_PAUSE_SECONDS", 0)
+    monkeypatch.setattr(checks, "WATCH_SECONDS", 0.001)
+    monkeypatch.setattr(v2, "RECLAIM_PAUSE_SECONDS", 0)
 
 
 def watched(machine, path="apps/web", **values):
@@ -31,7 +35,9 @@ def watched(machine, path="apps/web", **values):
 
 
 def enforcer(machine, is_enforcing=True):
-    return Enforcer(Journal(machine.folder / "journal.json"), machine.sampler, machine.host, is_enforcing)
+    journal, docker = Journal(machine.folder / "journal.json"), Daemon(machine.folder / "no-docker")
+    machine.outbox = Outbox(machine.folder / "events.json")
+    return Enforcer(Node(journal, machine.outbox, machine.sampler, machine.host, machine.clock, docker), is_enforcing)
 
 
 def order(machine, mebibytes):
@@ -45,14 +51,14 @@ def value(cgroup, name=None):
 
 
 def before_write(monkeypatch, name, action):
-    write = controls.Controls._write
+    write = CgroupFiles.put
 
     def intercepted(self, file_name, content):
         if file_name == name:
             action()
         write(self, file_name, content)
 
-    monkeypatch.setattr(controls.Controls, "_write", intercepted)
+    monkeypatch.setattr(CgroupFiles, "put", intercepted)
 
 
 @pytest.mark.parametrize(
@@ -81,9 +87,9 @@ def test_the_decision(limit, held, current, growth, reason):
 @pytest.mark.parametrize("mebibytes", [256, 768])
 def test_a_limit_is_written_read_back_and_shown(machine, mebibytes):
     web = watched(machine)
-    assert enforcer(machine).carry_out(order(machine, mebibytes)) == Outcome(
-        1, "applied", "", 512 * MIB, mebibytes * MIB
-    )
+    outcome = enforcer(machine).carry_out(order(machine, mebibytes))
+    limits = outcome.before.memory_limit_bytes, outcome.after.memory_limit_bytes
+    assert (outcome.result, *limits) == ("applied", 512 * MIB, mebibytes * MIB)
     assert value(web) == mebibytes
     assert machine.running()["apps/web"].limits.memory_limit_bytes == mebibytes * MIB
 
@@ -100,15 +106,14 @@ def test_an_order_is_carried_out_once_even_over_a_restart(machine):
     ("path", "is_enforcing", "reason"),
     [
         ("apps/web", False, "--enforce"),
-        ("system.slice/db.service", True, "systemd unit"),
-        ("apps/x.slice", True, "systemd unit"),
-        (f"apps/{'a' * 64}", True, "container"),
+        (f"apps/libpod-{'a' * 64}.scope", True, "not Docker's"),
+        (f"apps/{'a' * 64}", True, "Cannot reach Docker"),
     ],
 )
-def test_only_named_plain_cgroups_are_written_and_only_when_enforcing(machine, path, is_enforcing, reason):
+def test_nothing_is_written_without_a_lasting_path_or_enforce(machine, path, is_enforcing, reason):
     cgroup = watched(machine, path)
     outcome = enforcer(machine, is_enforcing).carry_out(order(machine, 256))
-    assert (outcome.result, outcome.memory_limit_bytes, value(cgroup)) == ("refused", 512 * MIB, 512)
+    assert (outcome.result, outcome.after.memory_limit_bytes, value(cgroup)) == ("refused", 512 * MIB, 512)
     assert reason in outcome.reason
 
 
@@ -166,32 +171,33 @@ def test_cache_that_does_not_go_refuses_the_shrink_and_restores_everything(v2_ma
 
 
 def test_a_crash_leaves_no_task_throttled_and_is_not_carried_further(v2_machine, monkeypatch):
-    web = watched(v2_machine)
+    web = watched(v2_machine, cache=300)
+    web.write({"memory.min": 400 * MIB})
     with monkeypatch.context() as patch:
-        before_write(patch, "memory.max", sys.exit)
+        patch.setattr(v2.threading.Timer, "start", lambda _: None)
+        patch.setattr(v2.threading.Timer, "cancel", sys.exit)
         with pytest.raises(SystemExit):
             enforcer(v2_machine).carry_out(order(v2_machine, 256))
-    assert value(web, "memory.high") < 256
-    assert json.loads((v2_machine.folder / "journal.json").read_text())[0]["old_values"]["memory.high"] == "max"
+    assert value(web, "memory.high") == "max"
+    assert value(web, "memory.min") < 256
     restarted = enforcer(v2_machine, is_enforcing=False)
-    restarted.recover()
     assert restarted.carry_out(order(v2_machine, 256)).result == "failed"
-    assert (value(web), value(web, "memory.high")) == (512, "max")
+    assert (value(web), value(web, "memory.min")) == (512, 400)
 
 
 def test_a_write_that_blocks_lets_the_task_go(v2_machine, monkeypatch):
-    def block_until_released(_):
+    def block_until_released(self, name, content):
+        put(self, name, content)
         eventually(lambda: web.file("memory.high").read_text().strip() == "max")
-        return 0
 
-    web = watched(v2_machine)
-    monkeypatch.setattr(controls, "MAX_THROTTLE_SECONDS", 0.2)
-    monkeypatch.setattr(controls.Controls, "usage_bytes", block_until_released)
+    web, put = watched(v2_machine, cache=300), CgroupFiles.put
+    monkeypatch.setattr(v2, "MAX_RECLAIM_SECONDS", 0.2)
+    monkeypatch.setattr(CgroupFiles, "put", block_until_released)
     assert enforcer(v2_machine).carry_out(order(v2_machine, 256)).result == "refused"
     assert value(web) == 512
 
 
-@pytest.mark.parametrize(("code", "result"), [(errno.EBUSY, "refused"), (errno.EACCES, "failed")])
+@pytest.mark.parametrize(("code", "result"), [(errno.EINVAL, "failed"), (errno.EACCES, "failed")])
 def test_a_v1_write_that_fails_takes_back_the_swap_limit(tmp_path, monkeypatch, code, result):
     def fail():
         raise OSError(code, os.strerror(code))

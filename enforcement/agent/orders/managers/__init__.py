@@ -1,0 +1,1 @@
+"""Whoever keeps a task's limits: the kernel's own files, systemd or Docker."""
