@@ -74,7 +74,8 @@ def is_in_force(edit: Edit, docker: Daemon) -> bool:
 def put_back(edits: Sequence[Edit], docker: Daemon) -> list[Edit]:
     """For the edits of one manager. Returns those that it leaves, because someone else has set another value since."""
     with suppress(GoneError), opened(edits[0], docker) as (manager, kernel):
-        current, settings, left = manager.read(), {}, []
+        current, left = manager.read(), []
+        settings: Settings = {}
         for edit in edits:
             name = next(iter(edit.new))
             if current.get(name) not in (edit.new[name], edit.old[name]):
