@@ -24,7 +24,7 @@ class QueueView(generics.ListAPIView[Workload]):
     def get_queryset(self) -> QuerySet[Workload]:
         return queued_workloads()
 
-    def list(self, request: Request) -> Response:  # type: ignore[override]
+    def list(self, request: Request) -> Response:
         page = self.paginate_queryset(self.filter_queryset(self.get_queryset())) or []
         return self.get_paginated_response(self.get_serializer(entries_of(page), many=True).data)
 

@@ -57,7 +57,7 @@ class ChangeSerializer(serializers.ModelSerializer[Change]):
     requester = serializers.CharField(allow_null=True, help_text="`null` is Trimtab.")
     author = serializers.CharField(allow_null=True, help_text="Who wrote the numbers. `null` is Trimtab.")
     decider = serializers.CharField(allow_null=True)
-    approvers = serializers.SlugRelatedField[Any]("approver__username", source="approvals", many=True, read_only=True)
+    approvers = serializers.SerializerMethodField()
     memory_before_bytes = serializers.IntegerField(allow_null=True)
     memory_limits_before = serializers.ListField(child=serializers.IntegerField(allow_null=True))
     steps = StepSerializer(many=True)
@@ -67,6 +67,9 @@ class ChangeSerializer(serializers.ModelSerializer[Change]):
     class Meta:
         model = Change
         exclude = ["key", "ledger", "leased_until", "watch_due_at", "earlier_authors"]
+
+    def get_approvers(self, change: Change) -> list[str]:
+        return [approval.approver.username for approval in change.approvals.all()]
 
     def to_representation(self, change: Change) -> dict[str, Any]:
         vars(change)["proposal"] = Proposal.of(change)

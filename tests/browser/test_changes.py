@@ -12,21 +12,27 @@ def poll(page):
             page.clock.run_for(10_000)
 
 
-def quickly_changed_workload(page):
-    """Nodes with an open change report every two seconds and the rest once a minute, so this prefers the first."""
+def test_a_selection_is_approved_watched_and_undone(page):
+    page.goto("/")
+    page.get_by_role("link", name="Changes").click()
+    expect(page.get_by_role("button", name="Accept and approve")).to_be_disabled()
+    page.get_by_label("Show").select_option("changes")
+    page.wait_for_url("**/changes/queue/?show=changes")
+    # Its nodes report every two seconds, since it is open. Other tests need change 1 to stay pending.
+    page.get_by_role("row").filter(has_text="change 2 by").get_by_role("checkbox").check()
+    expect(page.get_by_text("1 selected")).to_be_visible()
+    page.get_by_role("button", name="Approve", exact=True).click()
+    page.get_by_role("button", name="Approve 1").click()
+    expect(page.get_by_role("heading")).to_have_text("1 of 1 done")
+    page.locator("tbody th a").click()
 
-    def get(path):
-        return page.request.get(f"/api/v1/{path}").json()
-
-    def nodes_of(pk):
-        return {instance["node"] for instance in get(f"workloads/{pk}/")["instances"]}
-
-    changing = {change["workload"] for change in get("changes/")["results"]}
-    attentive = set().union(*map(nodes_of, changing))
-    roomy = get("workloads/?environment=qa&verdict=over&kind=cgroup&sort=instances")["results"]
-    free = [each for each in roomy if each["id"] not in changing and each["instance_count"]]
-    plain = [each for each in free if not each["recommendation"]["findings"]]
-    return next((each for each in plain if nodes_of(each["id"]) <= attentive), plain[0])
+    # From here on, the page follows by itself.
+    expect(page.locator("#state")).to_have_text("Watching", timeout=3 * PATIENCE_MS)
+    expect(page.locator(".read-back").first).to_have_text(page.locator("#summary .from-to strong").first.inner_text())
+    expect(page.locator("#decision")).to_be_hidden()
+    expect(page.get_by_text("The old numbers still fit.")).to_be_visible(timeout=PATIENCE_MS)
+    page.get_by_role("button", name="Undo this change").click()
+    expect(page.locator("#state")).to_have_text("Rolled back", timeout=3 * PATIENCE_MS)
 
 
 def test_one_person_asks_and_another_approves(browser, page):
@@ -36,10 +42,12 @@ def test_one_person_asks_and_another_approves(browser, page):
     page.get_by_role("button", name="Add and get a link").click()
     link = page.locator(".copyable code").inner_text()
 
-    advice = quickly_changed_workload(page)["recommendation"]
-    limit = f"{advice['memory_bytes'] // 2**20 + 1:,} MiB"
-    page.goto(f"/workloads/{advice['workload']}/")
-    page.get_by_label("New memory limit").fill(limit.replace(",", ""))
+    entry = page.request.get("/api/v1/queue/?environment=qa&show=advice").json()["results"][-1]
+    page.goto(f"/workloads/{entry['workload']}/")
+    page.get_by_role("link", name="Choose the numbers").click()
+    page.get_by_label("CPU weight", exact=True).fill("250")
+    page.get_by_role("button", name="Preview").click()
+    expect(page.locator("#review")).to_contain_text("250")
     page.get_by_role("button", name="Request change").click()
     page.wait_for_url(re.compile(r"/changes/\d+/"))
     expect(page.get_by_text("another person must approve")).to_be_visible()
@@ -48,12 +56,7 @@ def test_one_person_asks_and_another_approves(browser, page):
         other.goto(link)
         other.goto(page.url)
         other.get_by_role("button", name="Approve").click()
-        expect(other.locator("#summary")).to_contain_text("second-person")
-
-    # The first page was never reloaded. A node may take a whole report interval to hear of the change.
-    expect(page.locator("#state")).to_have_text("Done", timeout=3 * PATIENCE_MS)
-    expect(page.locator("#steps td[data-label='Read back']").first).to_have_text(limit)
-    expect(page.locator("#decision")).to_be_hidden()
+    expect(page.locator("#summary")).to_contain_text("second-person", timeout=PATIENCE_MS)
 
 
 def test_live_updates_keep_what_is_typed_and_where_the_focus_is(page):
@@ -65,13 +68,11 @@ def test_live_updates_keep_what_is_typed_and_where_the_focus_is(page):
     expect(page.get_by_label("Reason")).to_be_focused()
 
     page.goto("/workloads/1/")
-    page.get_by_label("New memory limit").fill("51")
     node_link = page.locator("#instances a").first
     node_link.focus()
     page.locator("#instances").evaluate("region => region.dataset.outdated = ''")
     poll(page)
     expect(page.locator("#instances[data-outdated]")).to_have_count(0)
-    expect(page.get_by_label("New memory limit")).to_have_value("51")
     expect(node_link).to_be_focused()
 
 

@@ -17,6 +17,7 @@ DETAIL_NAMES = {
     "cpu_weight": "CPU weight",
     "memory_bytes": "memory reservation",
     "memory_max_bytes": "memory limit",
+    "memory_limit_bytes": "memory limit",
     "memory_protected_bytes": "memory protection",
     "startup_seconds": "startup length",
     "startup_cpu_limit_cores": "CPU cap at startup",

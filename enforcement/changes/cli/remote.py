@@ -60,9 +60,10 @@ class Server(Client):
 
     def call(self, method: str, path: str, body: Json | None = None) -> Json:
         headers = {"Authorization": f"Bearer {self._token}", "Content-Type": "application/json"}
+        content = None if body is None else json.dumps(body)
         try:
             with closing(self._connection()) as connection:
-                connection.request(method, f"{self._prefix}/api/v1/{path}", body and json.dumps(body), headers)
+                connection.request(method, f"{self._prefix}/api/v1/{path}", content, headers)
                 response = connection.getresponse()
                 answer = response.read()
         except ssl.SSLCertVerificationError as error:

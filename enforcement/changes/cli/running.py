@@ -29,7 +29,7 @@ Command = Callable[[Server, argparse.Namespace], Exit]
 
 
 def add_common(parser: argparse.ArgumentParser) -> None:
-    parser.allow_abbrev = False  # or a token given as --token would be taken for a file's name, and printed
+    parser.allow_abbrev = False  # or --token would be taken for --token-file
     add = parser.add_argument_group("connection and output").add_argument
     add("--server", metavar="URL", help="default: TRIMTAB_SERVER")
     add("--token-file", type=Path, metavar="FILE", help="read your API token from here, not from TRIMTAB_TOKEN")

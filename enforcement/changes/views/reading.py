@@ -5,7 +5,7 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from django.core.paginator import Paginator
-from django.db.models import Case, When
+from django.db.models import Case, Prefetch, When
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.views.decorators.http import require_safe
@@ -14,6 +14,7 @@ from capacity.accounts import audit
 from capacity.accounts.access import requires, signed_in_user
 from capacity.accounts.models import Role, User
 from capacity.accounts.pages import PAGE_SIZE, page_of
+from capacity.fleet.models import Instance
 from enforcement.changes import deciding, lapsing, rules, undoing
 from enforcement.changes.api import ChangeFilter
 from enforcement.changes.forms import RejectionForm, UndoForm
@@ -46,7 +47,9 @@ def change_list(request: HttpRequest) -> HttpResponse:
 @require_safe
 def change_page(request: HttpRequest, pk: int) -> HttpResponse:
     of_workload = [f"workload__{name}" for name in ("environment", "recommendation", "settings", "job_task__job")]
-    change = get_object_or_404(Change.objects.select_related(*of_workload, "requester", "author", "decider"), pk=pk)
+    changes = Change.objects.select_related(*of_workload, "requester", "author", "decider")
+    running = Prefetch("workload__instances", Instance.objects.running().select_related("node"), "running_instances")
+    change = get_object_or_404(changes.prefetch_related(running), pk=pk)
     user, entry = signed_in_user(request), Proposal.of(change)
     steps = list(_rows(change, change.steps.select_related("node").defer("node__readings")))
     context = {

@@ -64,7 +64,7 @@ def selection_page(action: Action) -> Page[[]]:
             with errors_as_messages(request):
                 context |= {"results": selection.carry_out(), "is_done": True}
         results = context["results"] = context.get("results") or selection.preview()
-        passed = [result.entry for result in results if result.ok]
+        passed = [result.entry for result in results if result.ok and result.entry]
         counts = {"passed": passed, "left_out": len(results) - len(passed)}
         has_advice = any(not entry.change for entry in passed)
         return render(request, "changes/selection.html", context | counts | {"has_advice": has_advice})

@@ -32,7 +32,9 @@ def grow(cast, make_node):
         node = make_node(name, labels={"environment": name, name: name}, agent_version=name)
         workload = node.workload(node.start(name))
         give_history(workload, steady_history(2))
-        change = request_change(cast["requester"], workload, "live", {"memory_max_bytes": 50 * MIB}, note=name, override=name)
+        change = request_change(
+            cast["requester"], workload, "live", {"memory_max_bytes": 50 * MIB}, note=name, override=name
+        )
         raise_alert(Kind.FIGHT, name, name, workload, change.get_absolute_url())
         create_token("test", cast["admin"], "viewer", name)
         Node.objects.update(last_refusal=name)
@@ -77,7 +79,10 @@ def test_query_counts_do_not_grow_with_the_fleet(signed_in, grow):
         first.start(f"neighbour-{number}")
         create_user("test", f"person-{number}", "viewer")
     assert {path: query_count(client, path) for path in paths} == before
-    assert max(before.values()) <= 20
+    # A pending change's page also checks its numbers against the workload's history.
+    assert {
+        path: count for path, count in before.items() if count > (23 if re.fullmatch(r"/changes/\d+/", path) else 20)
+    } == {}
 
 
 def test_a_simulated_site_says_so_everywhere(settings, signed_in, grow, monkeypatch):
