@@ -1,4 +1,5 @@
-/* hog SPIKE_MIB SPIKE_SECONDS STEADY_MIB CPU_PERCENT [CACHE_MIB]: a startup spike, then a steady state. */
+/* hog SPIKE_MIB SPIKE_SECONDS STEADY_MIB CPU_PERCENT [CACHE_MIB]: a startup spike, then a steady state.
+   On SIGUSR1 it takes 100 MiB more for a moment. */
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,6 +13,8 @@ static void *take(long mib) {
   void *pages = mmap(NULL, mib << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   return memset(pages, 1, mib << 20);
 }
+
+static void burst(int number) { munmap(take(100), 100 << 20); }
 
 static void fill_cache(long mib) {
   static char block[1 << 20];
@@ -34,6 +37,7 @@ int main(int count, char **arguments) {
   /* Under the exec driver this is PID 1, which ignores signals that it does not handle. */
   signal(SIGINT, _exit);
   signal(SIGTERM, _exit);
+  signal(SIGUSR1, burst);
   long spike = atol(arguments[1]), steady = atol(arguments[3]), percent = atol(arguments[4]);
   take(steady);
   if (spike > steady) {

@@ -39,7 +39,7 @@ class Forwarder:
         listener.listen()
         self.port, self.cut = listener.getsockname()[1], False
         self._listener, self._make_socket, self._to_port = listener, make_socket, to_port
-        _in_background(self._accept)
+        in_background(self._accept)
 
     def close(self):
         self._listener.shutdown(socket.SHUT_RDWR)
@@ -48,12 +48,12 @@ class Forwarder:
     def _accept(self):
         with suppress(OSError):
             while True:
-                _in_background(self._relay, self._listener.accept()[0])
+                in_background(self._relay, self._listener.accept()[0])
 
     def _relay(self, near):
         with suppress(OSError, RuntimeError), near, self._make_socket() as far:
             far.connect(("127.0.0.1", self._to_port))
-            answers = _in_background(self._copy, far, near)
+            answers = in_background(self._copy, far, near)
             self._copy(near, far)
             answers.join()
 
@@ -66,7 +66,7 @@ class Forwarder:
             target.shutdown(socket.SHUT_RDWR)
 
 
-def _in_background(function, *arguments):
+def in_background(function, *arguments):
     thread = threading.Thread(target=function, args=arguments, daemon=True)
     thread.start()
     return thread
