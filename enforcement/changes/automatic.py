@@ -13,13 +13,13 @@ from capacity.fleet.models import Workload
 from capacity.recommendations.models import Maturity, Verdict, WorkloadSettings
 from enforcement.changes import checks
 from enforcement.changes.lapsing import locked_pending
-from enforcement.changes.models import UNENDED_STATES, Change, Rules, State
+from enforcement.changes.models import OPEN_STATES, Change, Rules, State
 from enforcement.changes.numbers import Current, Numbers, size_of
 from enforcement.changes.offers import acceptable_advice, advice_of, ready_for_offers, routes_for
 from enforcement.changes.requesting import request_change
 from enforcement.changes.routes import driver_of
 from enforcement.changes.routes.base import Disruption
-from enforcement.changes.rules import locked_brakes, rules_of
+from enforcement.changes.rules import Strictest, locked_brakes, rules_of
 from enforcement.changes.transitions import advance_soon, move
 
 # After a change that worked, and after one that did not or that a person turned down.
@@ -33,15 +33,18 @@ def candidates() -> Iterator[Change | Workload]:
     for rules in Rules.objects.filter(automatic=True):
         if _is_spent(rules):
             continue
-        yield from Change.objects.filter(workload__environment=rules.environment_id, state=State.PENDING)
         recent = Q(ended_at__gt=now - REST) | (Q(ended_at__gt=now - LONG_REST) & ~Q(state=State.DONE, drift=""))
-        resting = Change.objects.filter(Q(state__in=UNENDED_STATES) | recent).values("workload")
+        # Requests rest too, or a row of small ones would get past the bounds.
+        resting = Change.objects.filter(Q(state=State.WATCHING) | recent).values("workload")
+        requests = Change.objects.filter(workload__environment=rules.environment_id, state=State.PENDING)
+        yield from requests.exclude(workload__in=resting).order_by("?")
         advised = Workload.objects.filter(
             environment=rules.environment_id,
             recommendation__maturity=Maturity.READY,
             recommendation__verdict__in=[Verdict.UNDER, Verdict.OVER],
         )
-        for workload in ready_for_offers(advised.exclude(pk__in=resting).order_by("?")):
+        idle = advised.exclude(pk__in=resting).exclude(changes__state__in=OPEN_STATES)
+        for workload in ready_for_offers(idle.order_by("?")):
             route = routes_for(workload)[0]
             numbers = acceptable_advice(workload, route)
             if numbers and _is_within(rules, workload, route, numbers, driver_of(route).current(workload)):
@@ -58,6 +61,11 @@ def consider(candidate: Change | Workload) -> None:
         numbers = acceptable_advice(candidate, route)
         if _may_approve(candidate, route, numbers):
             _approve(request_change(None, candidate, route, numbers))
+
+
+def is_still_allowed(change: Change, rules: Strictest) -> bool:
+    facts = change.workload, change.route, change.numbers, change.before
+    return all(each.automatic and _is_within(each, *facts) for each in rules.each)
 
 
 def _may_approve(workload: Workload, route: str, numbers: Numbers) -> bool:

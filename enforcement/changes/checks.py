@@ -23,7 +23,7 @@ def concerns(workload: Workload, route: str, numbers: Numbers) -> list[Concern]:
         *driver.concerns(workload, numbers),
         *limit_concerns,
         *_against_advice(workload, route, lower),
-        *_against_setbacks(workload, lower),
+        *_against_setbacks(workload, _with_hard_limit(workload, route, numbers, lower)),
     ]
 
 
@@ -32,12 +32,16 @@ def concerns_of(change: Change) -> list[Concern]:
 
 
 def limit_concerns_of(workload: Workload, route: str, numbers: Numbers) -> list[Concern]:
+    limit_bytes = _lower_limit(workload, route, numbers)
+    return shrink_concerns(workload, limit_bytes) if limit_bytes else []
+
+
+def _lower_limit(workload: Workload, route: str, numbers: Numbers) -> int | None:
     """Raising every instance's limit cannot kill, even where it is not enough."""
     if not (limits := driver_of(route).hard_limit(workload, numbers)):
-        return []
+        return None
     in_force, limit_bytes = limits
-    is_shrink = any(limit is None or limit_bytes < limit for limit in in_force)
-    return shrink_concerns(workload, limit_bytes) if is_shrink else []
+    return limit_bytes if any(limit is None or limit_bytes < limit for limit in in_force) else None
 
 
 def obstacles(change: Change, found: Iterable[Concern]) -> list[Concern]:
@@ -61,6 +65,12 @@ def _against_advice(workload: Workload, route: str, lower: Numbers) -> Iterator[
             yield Concern(f"{label}: {number} is below the advised {in_words(name, advised[name])}.")
         elif name not in advised or not advice or advice.maturity != Maturity.READY:
             yield Concern(f"{label}: no advice with six days of history behind it says that {number} is enough.")
+
+
+def _with_hard_limit(workload: Workload, route: str, numbers: Numbers, lower: Numbers) -> Numbers:
+    """A limit that hurt goes by either name, with the route and with oversubscription."""
+    limit = _lower_limit(workload, route, numbers)
+    return {"memory_bytes": limit, "memory_max_bytes": limit, **lower} if limit else lower
 
 
 def _against_setbacks(workload: Workload, lower: Numbers) -> Iterator[Concern]:

@@ -16,7 +16,18 @@ NOT_IN_BULK = "It takes the service down for a moment, so it must be approved by
 
 
 def wrote(user: User, change: Change) -> bool:
-    return change.author == user or (change.revision > 1 and change.earlier_authors.contains(user))
+    may_have_others = change.author_id is not None and (change.revision > 1 or change.from_advice)
+    return change.author == user or (may_have_others and change.earlier_authors.contains(user))
+
+
+def has_its_approvers(change: Change, rules: Strictest) -> bool:
+    """Drops the approvals of those who could not give them now."""
+    approvals = Approval.objects.filter(change=change)
+    for approval in approvals.select_related("approver"):
+        user = approval.approver
+        if not user.can(Role.APPROVER) or (wrote(user, change) and not rules.allows_self_approval):
+            approval.delete()
+    return approvals.count() >= rules.approvers_needed
 
 
 def causes_downtime(change: Change) -> bool:
@@ -49,7 +60,7 @@ def approve(user: User, change: Change, revision: int | None = None, *, in_bulk:
         if (downtime := causes_downtime(change)) and in_bulk:
             raise UserError(NOT_IN_BULK)
         Approval.objects.get_or_create(change=change, approver=user)
-        if Approval.objects.filter(change=change).count() < rules.approvers_needed:
+        if not has_its_approvers(change, rules):
             audit.record(user, "change.first_approval", change, self_approved=wrote(user, change))
             return
         change.store(downtime_accepted=downtime)

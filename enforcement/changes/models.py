@@ -69,7 +69,7 @@ class Change(models.Model):
     requester = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")  # null is Trimtab
     # Who last wrote the numbers. Null is Trimtab, for advice that nobody edited.
     author = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
-    earlier_authors = models.ManyToManyField(User, related_name="+")
+    earlier_authors = models.ManyToManyField(User, related_name="+")  # and the setters of other bounds
     from_advice = models.BooleanField(default=False)  # also where a person's floor or ceiling shaped that advice
     decider = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
     note = models.TextField(blank=True)
@@ -84,6 +84,7 @@ class Change(models.Model):
     written_at = models.DateTimeField(null=True)  # from when something may have been written
     ended_at = models.DateTimeField(null=True)
     leased_until = models.DateTimeField(null=True)
+    is_paused = models.BooleanField(default=False)  # its window closed on it, so it has given up its turn
 
     vitals_before = models.JSONField(default=dict)  # a `protocol.Vitals`
     watched_until = models.DateTimeField(null=True, db_index=True)

@@ -40,7 +40,13 @@ READ_BACK = {
     "memory_protected_bytes": "memory_protected_bytes",
 }
 DEFAULT_WEIGHT, MOST_WEIGHT = 100, 10_000
-_BOUNDS = {"bytes": (MIB, MAX_BYTES), "cores": (0.001, MAX_CORES), "weight": (1, MOST_WEIGHT), "seconds": (1, HOUR)}
+LONGEST_BOOST_SECONDS = HOUR
+_BOUNDS = {
+    "bytes": (MIB, MAX_BYTES),
+    "cores": (0.001, MAX_CORES),
+    "weight": (1, MOST_WEIGHT),
+    "seconds": (1, LONGEST_BOOST_SECONDS),
+}
 # The kernel rounds bytes down to a page, and pages are at most this large.
 PAGE_BYTES = 64 * 1024
 

@@ -6,7 +6,7 @@ from capacity.errors import UserError
 from capacity.fleet.models import Instance, Kind, Workload
 from capacity.recommendations.models import Maturity, Recommendation
 from capacity.sizing.settling import BYTES, CORES
-from enforcement.changes.models import Route
+from enforcement.changes.models import Change, Route
 from enforcement.changes.numbers import MOST_WEIGHT, Current, Numbers, differing, lowered, size_of
 from enforcement.changes.routes import driver_of
 
@@ -22,7 +22,8 @@ def routes_for(workload: Workload) -> list[Route]:
 def ready_for_offers(workloads: QuerySet[Workload]) -> QuerySet[Workload]:
     """So that `acceptable_advice`, and a route's `current` and `disruption`, make no query for each."""
     running = Prefetch("instances", Instance.objects.running(), to_attr="running_instances")
-    return workloads.select_related("environment", "recommendation", "job_task__job").prefetch_related(running)
+    held = Prefetch("changes", Change.objects.filter(in_force=True), to_attr="changes_in_force")
+    return workloads.select_related("environment", "recommendation", "job_task__job").prefetch_related(running, held)
 
 
 def acceptable_advice(workload: Workload, route: str) -> dict[str, float]:

@@ -50,6 +50,7 @@ def request_change(
     try:
         with transaction.atomic():
             change = Change.objects.create(workload=workload, route=route, requester=user, note=note, **fields)
+            _add_bound_setters(change)
             _record(user or audit.TRIMTAB, "change.requested", change)
     except IntegrityError:
         raise ConflictError(f"Only one change to a workload can be open, and {open_change(workload)} is.") from None
@@ -78,6 +79,7 @@ def edit(
         voided, _ = Approval.objects.filter(change=change).delete()
         undecided = {"state": "pending", "decider": None, "decided_at": None, "reason": "", "downtime_accepted": False}
         change.store(**dict.fromkeys(NAMES) | fields | undecided, revision=change.revision + 1)
+        _add_bound_setters(change)
         _record(user, "change.edited", change, approvals_voided=voided)
 
 
@@ -96,6 +98,14 @@ def _fields(user: User | None, workload: Workload, route: str, numbers: Numbers,
         "override": override,
         "overridden_bytes": max(risks) if override else None,
     }
+
+
+def _add_bound_setters(change: Change) -> None:
+    """Each number of the advice may lie on another person's bound."""
+    if change.from_advice and change.author:
+        settings = WorkloadSettings.of(change.workload)
+        setters = (settings.bound_setter({name: value}) for name, value in change.numbers.items())
+        change.earlier_authors.add(*filter(None, setters))
 
 
 def _record(actor: audit.Actor, action: str, change: Change, **more: object) -> None:

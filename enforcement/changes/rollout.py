@@ -7,13 +7,14 @@ from functools import partial
 from django.db import transaction
 from django.utils import timezone
 
-from enforcement.changes import undoing
+from enforcement.changes import automatic, turns, undoing
 from enforcement.changes.checks import concerns_of, obstacles
+from enforcement.changes.deciding import has_its_approvers
 from enforcement.changes.lapsing import lapse, why_expired, why_no_longer_advised
-from enforcement.changes.models import Brakes, Change, State
+from enforcement.changes.models import Change, State
 from enforcement.changes.routes import driver_of
 from enforcement.changes.routes.base import Finished, Harmed, Progress, Stopped, Working
-from enforcement.changes.rules import locked_brakes, rules_of, why_frozen
+from enforcement.changes.rules import locked_brakes, rules_of
 from enforcement.changes.shrinking import UNMEASURED
 from enforcement.changes.transitions import move, say
 from enforcement.changes.vitals import vitals_before
@@ -34,37 +35,22 @@ def advance(change: Change) -> None:
 
 
 def _begin(change: Change) -> bool:
-    if reason := _why_queued(change, Brakes.get()) or (rules := rules_of(change.workload)).why_closed():
+    if reason := turns.why_behind_rollback(change) or (rules := rules_of(change.workload)).why_closed():
         say(change, reason)
         return False
     lapse(change)
     if change.state != State.APPROVED:
         return False
-    is_automatic = change.decider_id is None
-    if not all(each.automatic for each in rules.each) if is_automatic else _lacks_approvers(change):
-        move(change, State.PENDING, reason="Its environment's rules have become stricter since it was approved.")
+    if not (has_its_approvers if change.decider_id else automatic.is_still_allowed)(change, rules):
+        move(change, State.PENDING, reason="The rules or an approver's role have changed, so it needs approval again.")
         return False
     before = asdict(vitals_before(change.workload))
     with transaction.atomic():
         # Workers that start changes take turns at this lock, so together they keep to the cap.
-        if _why_queued(change, locked_brakes()) or not move(change, State.APPLYING):
+        if turns.why_no_turn(locked_brakes()) or not move(change, State.APPLYING):
             return False
         change.store(vitals_before=before, watch_due_at=timezone.now())
     return True
-
-
-def _lacks_approvers(change: Change) -> bool:
-    return change.approvals.count() < rules_of(change.workload).approvers_needed
-
-
-def _why_queued(change: Change, brakes: Brakes) -> str | None:
-    if brakes.frozen:
-        return why_frozen(brakes)
-    if Change.objects.filter(state=State.APPLYING, is_rolling_back=False).count() >= brakes.concurrent_rollouts:
-        return f"It waits its turn, since at most {brakes.concurrent_rollouts} can roll out at a time."
-    if Change.objects.filter(workload=change.workload_id, is_rolling_back=True).exists():
-        return "It waits for the rollback of an earlier change."
-    return None
 
 
 def _gate(change: Change) -> Working | Stopped | None:
@@ -72,7 +58,7 @@ def _gate(change: Change) -> Working | Stopped | None:
         return Working()
     if not change.written_at and (reason := why_expired(change)):
         return Stopped(State.EXPIRED, reason)
-    if reason := why_frozen(Brakes.get()) or rules_of(change.workload).why_closed():
+    if reason := turns.why_held_back(change):
         return Working(reason)
     if reason := why_no_longer_advised(change):
         return Stopped(State.STALE, reason)

@@ -1,5 +1,6 @@
 import logging
 from collections.abc import Callable, Iterable
+from itertools import chain
 from typing import TypeVar
 
 from django.db.models import Q
@@ -13,6 +14,7 @@ from enforcement.changes.models import Change, Route, State
 from enforcement.changes.rollout import advance
 from enforcement.changes.routes.job.drift import undone_by_deploy
 from enforcement.changes.succession import successor_of
+from enforcement.changes.turns import next_in_turn
 from enforcement.changes.watching import note_drift, watch
 
 logger = logging.getLogger(__name__)
@@ -24,9 +26,8 @@ MOST_CALLS_TO_NOMAD = 2
 
 @app.task
 def advance_changes() -> None:
-    moving = Q(state__in=[State.APPROVED, State.APPLYING]) | Q(is_rolling_back=True)
-    changes = Change.objects.filter(moving).select_related("workload").order_by("-is_rolling_back", "state", "id")
-    _each(advance, (change for change in changes if _may_call_out(change)))
+    begun = Change.objects.filter(Q(state=State.APPLYING) | Q(is_rolling_back=True)).select_related("workload")
+    _each(advance, filter(_may_call_out, chain(begun.order_by("-is_rolling_back", "is_paused", "id"), next_in_turn())))
 
 
 @app.task

@@ -13,6 +13,8 @@ def move(change: Change, state: State, actor: audit.Actor = audit.TRIMTAB, reaso
     fields: dict[str, object] = {"state": state, "reason": reason, "ended_at": None if state in UNENDED_STATES else now}
     if state in (State.APPROVED, State.REJECTED):
         fields |= {"decider": None if isinstance(actor, str) else actor, "decided_at": now}
+    elif state == State.PENDING:
+        fields |= {"decider": None, "decided_at": None}
     if not Change.objects.filter(pk=change.pk, state=change.state, revision=change.revision).update(**fields):
         return False
     for name, value in fields.items():

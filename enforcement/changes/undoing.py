@@ -17,7 +17,7 @@ from enforcement.changes.models import Change, State
 from enforcement.changes.numbers import lowered, size_of
 from enforcement.changes.routes import driver_of
 from enforcement.changes.routes.base import Finished, Harmed, Stopped
-from enforcement.changes.succession import successor_of
+from enforcement.changes.succession import answerable_numbers, successor_of
 from enforcement.changes.transitions import advance_soon, move, say
 
 UNDOABLE_STATES = (State.APPLYING, State.WATCHING, State.DONE, State.FAILED, State.ROLLBACK_FAILED)
@@ -63,9 +63,14 @@ def take_back(change: Change, harmed: Harmed, actor: audit.Actor = audit.TRIMTAB
     if not _begin(change, actor, harmed.reason, tuple({*UNDOABLE_STATES} - {State.ROLLBACK_FAILED})):
         return
     raise_alert(Kind.ROLLED_BACK, f"change {change.pk}", harmed.reason, change.workload, change.get_absolute_url())
-    for name in lowered(change.numbers, change.before) if harmed.blames_numbers else []:
+    for name in lowered(answerable_numbers(change), change.before) if harmed.blames_numbers else []:
         safe = size_of(name, change.before[name][-1])
         remember_setback(change.workload, name, change.numbers[name], None if math.isinf(safe) else safe, harmed.reason)
+
+
+def resume(change: Change) -> None:
+    """A rollback that failed, now that what it lacked has come."""
+    Change.objects.filter(pk=change.pk, state=State.ROLLBACK_FAILED).update(is_rolling_back=True)
 
 
 def roll_back(change: Change) -> None:

@@ -13,11 +13,11 @@ from capacity.protocol import Vitals
 from enforcement.agent.harm import harm
 from enforcement.changes import undoing
 from enforcement.changes.models import Change, Route, State
-from enforcement.changes.numbers import lowers, resources_of
+from enforcement.changes.numbers import is_same, lowers
 from enforcement.changes.routes import driver_of
 from enforcement.changes.routes.base import Harmed
 from enforcement.changes.rules import rules_of
-from enforcement.changes.succession import successor_of
+from enforcement.changes.succession import answerable_numbers, successor_of
 from enforcement.changes.transitions import advance_soon, move
 from enforcement.changes.vitals import vitals_since
 
@@ -29,7 +29,7 @@ def begin_watch(change: Change) -> None:
     now = timezone.now()
     change.store(watched_until=now + timedelta(seconds=rules_of(change.workload).watch_seconds), watch_due_at=now)
     for older in Change.objects.filter(workload=change.workload_id, pk__lt=change.pk, watch_due_at__isnull=False):
-        if resources_of(older.numbers) <= resources_of(change.numbers) and not older.is_rolling_back:
+        if not answerable_numbers(older) and not older.is_rolling_back:
             _end_watch(older, f"Change {change.pk} took over before its watch had ended.")
 
 
@@ -42,7 +42,9 @@ def watch(change: Change) -> None:
     newer = successor_of(change)
     if newer and newer.state == State.APPLYING:
         return  # harm is then the newer one's
-    if harmed := _harm_of(change, int(change.written_at.timestamp())):
+    if change.drift and _is_replaced(change):
+        _end_watch(change, "Something else has replaced its numbers.")
+    elif harmed := _harm_of(change, int(change.written_at.timestamp())):
         undoing.take_back(change, harmed)
         advance_soon()
     elif change.watched_until and now > change.watched_until:
@@ -59,6 +61,12 @@ def note_drift(change: Change, kind: Kind, how: str) -> None:
             _end_watch(change, "A later deploy undid it.")
 
 
+def _is_replaced(change: Change) -> bool:
+    current = driver_of(change.route).current(change.workload)
+    matches = [is_same(name, held, value) for name, value in change.numbers.items() for held in current.get(name, [])]
+    return bool(matches) and not any(matches)
+
+
 def _harm_of(change: Change, since: int) -> Harmed | None:
     driver = driver_of(change.route)
     with driver.exclusive(change.pk) as latest:
@@ -68,11 +76,12 @@ def _harm_of(change: Change, since: int) -> Harmed | None:
     seen, sampled = seen or Vitals(), vitals_since(change.workload, since, of_new_runs=change.route == Route.JOB)
     # Samples cannot tell a restart from a deploy or a new replica.
     after = replace(sampled, oom_kills=max(sampled.oom_kills, seen.oom_kills), restarts=seen.restarts)
+    numbers = answerable_numbers(change)
     reason = harm(
         Vitals(**change.vitals_before),
         replace(after, seconds=max(sampled.seconds, seen.seconds)),
-        lowers_memory=lowers("memory", change.numbers, change.before),
-        lowers_cpu=lowers("cpu", change.numbers, change.before),
+        lowers_memory=lowers("memory", numbers, change.before),
+        lowers_cpu=lowers("cpu", numbers, change.before),
         instance_count=change.workload.instance_count,
     )
     return Harmed(reason) if reason else None

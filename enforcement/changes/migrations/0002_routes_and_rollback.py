@@ -157,6 +157,11 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="change",
+            name="is_paused",
+            field=models.BooleanField(default=False),
+        ),
+        migrations.AddField(
+            model_name="change",
             name="is_rolling_back",
             field=models.BooleanField(db_index=True, default=False),
         ),

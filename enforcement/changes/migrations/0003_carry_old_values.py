@@ -8,6 +8,8 @@ def carry(apps: Apps, schema_editor: object) -> None:
     for change in apps.get_model("changes", "Change").objects.all():
         change.before = {"memory_max_bytes": change.memory_limits_before}
         change.key = new_order_id()
+        if change.state == "applying" and (first := change.steps.order_by("id").first()):
+            change.written_at = first.ordered_at
         change.save()
         if change.decider_id and change.state != "rejected":
             approval = {"change": change, "approver_id": change.decider_id, "at": change.decided_at}

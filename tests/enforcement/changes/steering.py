@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
+from enforcement.changes import windows
 from enforcement.changes.models import Change
 from enforcement.changes.tasks import advance_changes, watch_changes
 
@@ -27,3 +28,7 @@ def carried_out(*nodes):
         change = advanced()
         if not sum(node.obey() for node in nodes):
             return change
+
+
+def closed_window():
+    return windows.DAYS[(timezone.now().weekday() + 3) % 7]

@@ -1,7 +1,6 @@
 from datetime import UTC, datetime
 
 import pytest
-from django.utils import timezone
 
 from capacity.errors import UserError
 from capacity.units import GIB, MIB
@@ -9,7 +8,7 @@ from enforcement.changes import windows
 from enforcement.changes.models import Change
 from enforcement.changes.rules import set_brakes
 from enforcement.changes.tasks import review_changes
-from tests.enforcement.changes.steering import advanced, carried_out
+from tests.enforcement.changes.steering import advanced, carried_out, closed_window
 from tests.support.pipeline import give_history, steady_history
 
 
@@ -21,10 +20,6 @@ def workload(node):
 @pytest.fixture
 def edit(api):
     return lambda change, role, **body: api(role).post(f"/api/v1/changes/{change.json()['id']}/edit/", body)
-
-
-def closed_window():
-    return windows.DAYS[(timezone.now().weekday() + 3) % 7]
 
 
 def test_an_environment_can_let_authors_approve(workload, ask, approve, set_rules):

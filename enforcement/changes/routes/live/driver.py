@@ -11,7 +11,7 @@ from enforcement.changes.models import Change
 from enforcement.changes.numbers import NAMES, READ_BACK, Current, Numbers
 from enforcement.changes.routes.base import Disruption, Driver, Finished, Gate, Progress, Stopped, Working
 from enforcement.changes.routes.live import checks, rollback, waves
-from enforcement.changes.routes.live.instances import held_by, running
+from enforcement.changes.routes.live.instances import held_by, running, settled
 from enforcement.changes.vitals import startup_seconds
 
 
@@ -83,7 +83,7 @@ class Live(Driver):
 
     def _instances(self, workload: Workload) -> list[Instance]:
         prefetched: list[Instance] | None = getattr(workload, "running_instances", None)
-        return list(Instance.objects.running().filter(workload=workload)) if prefetched is None else prefetched
+        return running(workload) if prefetched is None else settled(workload, prefetched)
 
 
 DRIVER = Live()

@@ -14,7 +14,7 @@ from enforcement.changes.routes.base import Harmed
 from enforcement.changes.routes.live.holds import holds_of, order_of
 from enforcement.changes.routes.live.waves import ANSWER_WITHIN
 from enforcement.changes.transitions import advance_soon
-from enforcement.changes.undoing import take_back
+from enforcement.changes.undoing import resume, take_back
 from enforcement.changes.watching import note_drift
 
 UNANSWERED = [StepState.ORDERED, StepState.UNANSWERED]
@@ -55,6 +55,8 @@ def _record(node: Node, outcome: Outcome) -> None:
     facts = {"reason": outcome.reason} | {name: each and asdict(each) for name, each in limits.items()}
     if unanswered.update(state=state, answered_at=timezone.now(), **facts):
         audit.record(f"node {node}", f"{'undo' if step.is_undo else 'step'}.{state}", step.change, **facts)
+        if step.is_undo and not step.change.steps.filter(is_undo=True).exclude(state=StepState.APPLIED).exists():
+            resume(step.change)
         advance_soon()
 
 

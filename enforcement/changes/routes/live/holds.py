@@ -6,9 +6,9 @@ from itertools import product
 
 from capacity.fleet.models import Instance, Node
 from capacity.protocol import LIFTED, Boost, Hold, Order, Values, Vitals, Watch
-from enforcement.changes.models import Change, Route, Step
+from enforcement.changes.models import Change, Route, State, Step
 from enforcement.changes.numbers import DEFAULT_WEIGHT, READ_BACK, Numbers, in_order
-from enforcement.changes.succession import replaces, standing
+from enforcement.changes.succession import left_by, standing
 
 MOST_REPLACED = 200
 
@@ -29,12 +29,8 @@ def holds_of(node: Node, workload_ids: set[int]) -> list[Hold]:
 
 def _holds(changes: Sequence[Change], label: str) -> Iterator[Hold]:
     for position, change in enumerate(changes):
-        newer = changes[position + 1 :]
-        numbers = {
-            name: value
-            for name, value in change.numbers.items()
-            if not any(replaces(each, change, name) for each in newer)
-        }
+        # One that has reached only some instances leaves the rest to this one. Agents tell them apart.
+        numbers = left_by([each for each in changes[position + 1 :] if not _is_partial(each)], change)
         if change.route == Route.LIVE and change.in_force and not change.is_rolling_back and numbers:
             is_watched = change.watch_due_at and change.watched_until
             yield Hold(
@@ -46,6 +42,10 @@ def _holds(changes: Sequence[Change], label: str) -> Iterator[Hold]:
                 _boost(numbers),
                 _watch(change, int(change.watched_until.timestamp())) if is_watched and change.watched_until else None,
             )
+
+
+def _is_partial(change: Change) -> bool:
+    return change.route == Route.LIVE and change.state in (State.APPLYING, State.FAILED)
 
 
 def _replaced(changes: Sequence[Change], numbers: Numbers) -> tuple[Values, ...]:

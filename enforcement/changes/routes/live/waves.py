@@ -1,5 +1,6 @@
 """A live rollout: one instance first, then ever larger waves, with a pause after each in which harm can show."""
 
+import math
 from collections.abc import Sequence
 from datetime import timedelta
 
@@ -70,7 +71,7 @@ def _next_wave(change: Change, steps: Sequence[Step], gate: Gate) -> Progress:
 def _remaining(change: Change, steps: Sequence[Step], instances: list[Instance], *, has_begun: bool) -> list[Instance]:
     """Instances that start later get the numbers from their agent's hold, or else a rollout might never end."""
     visited = {step.instance_id for step in steps}
-    last = change.ledger["last_instance"] if has_begun else instances[-1].pk
+    last = change.ledger.get("last_instance", math.inf) if has_begun else math.inf
     return [each for each in instances if each.pk <= last and each.pk not in visited and not has(each, change.numbers)]
 
 
