@@ -1,10 +1,9 @@
 """Nomad's numbers as cores and bytes."""
 
 from capacity.cluster.models import Allocation, JobTask
+from capacity.nomad.resizing import NO_LIMIT
 from capacity.sizing.advice import Ask
 from capacity.units import MIB
-
-NO_LIMIT = -1
 
 
 def job_ask(task: JobTask) -> Ask:

@@ -9,6 +9,7 @@ from capacity.cluster.snapshot import JobKey, Snapshot
 from capacity.nomad.client import ALL_NAMESPACES, NomadClient, path
 from capacity.nomad.errors import DeniedError, NotFoundError
 from capacity.nomad.jobs import task_versions
+from capacity.nomad.remote_job import RemoteJob
 from capacity.nomad.stubs import AllocationStub, JobStub, NodeStub
 
 PARALLEL_CALLS = 4
@@ -78,9 +79,10 @@ def _fetch_job(nomad: NomadClient, snapshot: Snapshot, key: JobKey) -> None:
     if namespace in snapshot.denied_namespaces:
         return
     try:
-        snapshot.changed_jobs[key] = nomad.get(path("job", job_id), namespace=namespace)
-    except NotFoundError:
-        snapshot.job_statuses[key] = GONE
+        if job := RemoteJob(nomad, namespace, job_id).read():
+            snapshot.changed_jobs[key] = job
+        else:
+            snapshot.job_statuses[key] = GONE
     except DeniedError:
         snapshot.denied_namespaces.add(namespace)
 
@@ -89,7 +91,7 @@ def _fetch_older_versions(
     nomad: NomadClient, snapshot: Snapshot, versions: dict[JobKey, int], new: list[AllocationStub]
 ) -> None:
     def fetch_versions(key: JobKey) -> None:
-        for job in (_if_found(nomad, path("job", key[1], "versions"), namespace=key[0]) or {}).get("Versions") or []:
+        for job in RemoteJob(nomad, *key).versions():
             snapshot.older_versions[key, job["Version"]] = task_versions(job)
 
     placed = {((each.namespace, each.job), each.job_version) for each in new}
@@ -122,9 +124,9 @@ def _fetch_settings(nomad: NomadClient, snapshot: Snapshot) -> None:
         )
 
 
-def _if_found(nomad: NomadClient, address: str, **parameters: str) -> Any:
+def _if_found(nomad: NomadClient, address: str) -> Any:
     try:
-        return nomad.get(address, **parameters)
+        return nomad.get(address)
     except NotFoundError:
         return None
 

@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from functools import cache
 from typing import Any
 
@@ -14,6 +13,7 @@ from capacity.fleet.asks import columns_of
 from capacity.fleet.models import DEFAULT_ENVIRONMENT
 from capacity.fleet.workloads import environment_named
 from capacity.nomad.client import Json
+from capacity.nomad.jobs import may_run_in
 
 _SWITCH = "MemoryOversubscriptionEnabled"
 # Any other may take `memory` for the limit, whatever the scheduler says.
@@ -82,11 +82,7 @@ class Sites:
         return most or environment_named(DEFAULT_ENVIRONMENT).pk
 
     def _find_reach(self, pool: str, datacenters: tuple[str, ...]) -> _Reach:
-        rows = [
-            row[2:]
-            for row in self._clients
-            if pool in ("all", str(row[0] or "default")) and any(fnmatchcase(str(row[1]), glob) for glob in datacenters)
-        ]
+        rows = [row[2:] for row in self._clients if may_run_in(pool, datacenters, str(row[0] or ""), str(row[1]))]
         largest = (max(filter(None, (row[column] for row in rows)), default=None) for column in (1, 2, 3))
         return _Reach(Counter(row[0] for row in rows), *largest)
 

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Collection, Iterator
+from fnmatch import fnmatchcase
 from typing import Any
 
 import msgspec
@@ -33,11 +34,18 @@ def find_task(job: Json, group_name: str, name: str) -> Json | None:
     return next((task for group, task in tasks_of(job) if (group["Name"], task["Name"]) == (group_name, name)), None)
 
 
+def may_run_in(job_pool: str | None, globs: Collection[str] | None, pool: str | None, datacenter: str) -> bool:
+    """Whether a job's pool and datacenters take in a node's."""
+    is_in_pool = (job_pool or "default") in ("all", pool or "default")
+    return is_in_pool and any(fnmatchcase(datacenter, glob) for glob in globs or ["*"])
+
+
 def fingerprint(job: Json) -> str:
     """Moves with every edit but those of counts and of tasks' CPU and memory."""
     groups = [
         _without(group, ["Count"])
         | {"Scaling": _policy(group.get("Scaling")), "Tasks": [_unsized(task) for task in group.get("Tasks") or []]}
+        | {"Services": [_with_unsized_proxy(service) for service in group.get("Services") or []]}
         for group in job.get("TaskGroups") or []
     ]
     return _digest(_without(job, _BOOKKEEPING) | {"TaskGroups": groups})
@@ -56,6 +64,11 @@ def task_versions(job: Json) -> dict[str, dict[str, str]]:
 def _unsized(task: Json) -> Json:
     policies = [_policy(policy) for policy in task.get("ScalingPolicies") or []]
     return task | {"Resources": _without(task.get("Resources") or {}, SIZES), "ScalingPolicies": policies}
+
+
+def _with_unsized_proxy(service: Json) -> Json:
+    connect = service.get("Connect") or {}
+    return service | {"Connect": connect | {"SidecarTask": _unsized(connect.get("SidecarTask") or {})}}
 
 
 def _policy(policy: Json | None) -> Json:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from capacity.nomad.client import Json, NomadClient, path
-from capacity.nomad.errors import NotFoundError
+from capacity.nomad.errors import DeniedError, NotFoundError
 
 
 @dataclass(frozen=True)
@@ -16,7 +16,15 @@ class RemoteJob:
     id: str
 
     def read(self) -> Json | None:
-        return self._find()
+        """Nomad would take an id such as team/plan for another address, but not with /versions after it."""
+        return next(iter(self.versions()), None) if "/" in self.id else self._find()
+
+    def oversubscribes(self) -> bool | None:
+        """None where the token may not know."""
+        with suppress(DeniedError):
+            scheduler = self.client.get("/v1/operator/scheduler/configuration")["SchedulerConfig"]
+            return bool(scheduler["MemoryOversubscriptionEnabled"])
+        return None
 
     def versions(self) -> list[Json]:
         return (self._find("versions") or {}).get("Versions") or []
@@ -35,7 +43,7 @@ class RemoteJob:
 
     def allocations(self, group: str) -> list[Json]:
         """With those of its children."""
-        job_id, group = (json.dumps(text, ensure_ascii=False) for text in (self.id, group))
+        job_id, group = map(_literal, (self.id, group))
         wanted = f"TaskGroup == {group} and (JobID == {job_id} or Job.ParentID == {job_id})"
         return self.client.get_all("/v1/allocations", namespace=self.namespace, resources=True, filter=wanted)
 
@@ -59,6 +67,11 @@ class RemoteJob:
     def _post(self, address: str, body: Json) -> dict[str, Any]:
         answer: Json = self.client.post(address, body, namespace=self.namespace)
         return answer
+
+
+def _literal(text: str) -> str:
+    """In Nomad's filters, a quoted string cannot hold a quote, even an escaped one."""
+    return f"`{text}`" if '"' in text else json.dumps(text, ensure_ascii=False)
 
 
 def is_live(allocation: Json) -> bool:

@@ -5,6 +5,7 @@ from copy import deepcopy
 from typing import NamedTuple, Self
 
 from capacity.nomad.client import Json
+from capacity.nomad.groups import phase_of
 from capacity.nomad.jobs import SIZES, find_group, find_task
 
 NO_LIMIT = -1
@@ -76,11 +77,6 @@ def secrets_mib(task: Json) -> int:
     return (task.get("Resources") or {}).get("SecretsMB") or 0
 
 
-def is_starved_by_secrets(task: Json) -> bool:
-    """Under oversubscription Nomad 1.11 adds `secrets` to a `memory_max` of 0 or -1, and takes the sum for a limit."""
-    return secrets_mib(task) > 0 and Sizes.of(task).memory_max_mib <= 0
-
-
 def is_parent(job: Json) -> bool:
     return bool(job.get("Periodic")) or job.get("ParameterizedJob") is not None
 
@@ -111,9 +107,7 @@ def group_reservation(group: Json, size: str) -> int:
     """Init tasks run before the main ones and cleanup tasks after, so only the largest of the three stages counts."""
     totals = {"prestart": 0, "main": 0, "poststop": 0, "sidecar": 0}
     for task in group["Tasks"]:
-        lifecycle = task.get("Lifecycle") or {}
-        stage = "sidecar" if lifecycle.get("Sidecar") else lifecycle.get("Hook")
-        totals[stage if stage in totals else "main"] += getattr(Sizes.of(task), size)
+        totals[phase_of(task)] += getattr(Sizes.of(task), size)
     return max(max(totals["prestart"], totals["main"]) + totals["sidecar"], totals["poststop"])
 
 

@@ -11,10 +11,12 @@ from capacity.fleet.models import Workload
 from capacity.nomad.client import path
 from capacity.nomad.errors import UnreachableError
 from capacity.nomad.remote_job import RemoteJob
-from capacity.recommendations.models import Setback
+from capacity.nomad.resizing import Place
+from capacity.recommendations.models import Recommendation, Setback
 from capacity.units import MIB
-from enforcement.changes import checks, deciding, requesting, tasks, undoing
+from enforcement.changes import checks, deciding, offers, requesting, tasks, undoing
 from enforcement.changes.models import Change
+from enforcement.changes.routes.base import Harmed
 from enforcement.changes.routes.job.driver import DRIVER
 from enforcement.changes.routes.job.patch import patch_of
 from tests.support.nomad import job, task
@@ -53,11 +55,18 @@ class Operator:
     def memory(self, name):
         return self.read(name)["TaskGroups"][0]["Tasks"][0]["Resources"]["MemoryMB"]
 
+    def sizes(self, name, task_name="app"):
+        return Place("main", task_name).sizes_in(self.read(name))
+
     def source(self, name):
         return self.lab.admin.get(path("job", name, "submission"), version=self.read(name)["Version"])
 
     def scale(self, name, count):
         self.lab.admin.post(path("job", name, "scale"), {"Count": count, "Target": {"Group": "main"}})
+
+    def start(self, name):
+        self.scale(name, 1)
+        return wait_for(lambda: self.lab.allocations(job(name), "running"), 30)
 
     def deploy(self, name, *tasks, count=1, update=None, group=None):
         self.lab.run(job(name, *tasks, count=count, group={"Update": QUICK | (update or {})} | (group or {})))
@@ -66,10 +75,13 @@ class Operator:
     def deployed(self, name):
         wait_for(lambda: self.lab.admin.get(path("job", name, "deployment"))["Status"] == "successful", 30)
 
-    def approve(self, name, mib, **numbers):
+    def workload(self, name, task_name="app"):
         sync()
-        workload = Workload.objects.get(name=f"default/{name}/main/app")
-        numbers["memory_bytes"] = mib * MIB
+        return Workload.objects.get(name=f"default/{name}/main/{task_name}")
+
+    def approve(self, name, mib, task_name="app", **numbers):
+        workload = self.workload(name, task_name)
+        numbers |= {"memory_bytes": mib * MIB} if mib else {}
         change = requesting.request_change(self.cast["requester"], workload, "job", numbers)
         deciding.approve(self.cast["approver"], change)
         return change
@@ -100,8 +112,9 @@ def operator(lab, cast, settings, monkeypatch):
     monkeypatch.setattr(checks, "shrink_concerns", lambda *_: [])
     monkeypatch.setattr("enforcement.changes.transitions.run_soon", lambda *_: None)
     yield Operator(lab, cast)
+    lab.set_oversubscription(False)
     for each in lab.admin.get("/v1/jobs"):
-        if not each["Stop"] and not each["ParentID"]:
+        if not each["Stop"] and "/" not in each["ID"]:
             lab.stop(each)
 
 
@@ -179,8 +192,10 @@ def test_a_dead_worker_or_lost_reply_leaves_it_applied_once(operator, lab, monke
 
 def test_batch_and_stopped_jobs_are_never_run(operator, lab):
     lab.run(job("batch", Type="batch"))
-    with pytest.raises(UserError, match="run it again"):
-        operator.approve("batch", 48)
+    lab.run(job("finished", task(Driver="raw_exec", Config={"command": "/bin/true"}), Type="batch"), "complete")
+    for name in ("batch", "finished"):
+        with pytest.raises(UserError, match="run it again"):
+            operator.approve(name, 48)
     operator.deploy("stopped")
     change = operator.until(operator.approve("stopped", 48), "watching")
     second = operator.approve("stopped", 40)
@@ -216,12 +231,11 @@ def test_a_system_job_is_resized(operator, lab):
 
 
 def test_stored_hcl_is_patched_and_a_later_deploy_is_flagged(operator, lab, settings):
-    lab.grant("parse", 'namespace "*" { capabilities = ["read-job", "plan-job", "register-job", "parse-job"] }')
+    lab.grant("no-parse", lab.policies["read"], lab.policies["write"].replace('"parse-job", ', ""))
     parsed = lab.admin.post("/v1/jobs/parse", {"JobHCL": SOURCE, "Variables": "cpu = 100"})
     deploy = {"Job": parsed, "Submission": {"Format": "hcl2", "Source": SOURCE, "VariableFlags": {"cpu": "100"}}}
     lab.admin.post("/v1/jobs", deploy)
     change = operator.approve("sourced", 48, cpu_cores=0.2)
-    settings.NOMAD = lab.variables("parse")
     operator.until(change, "watching")
     mhz = operator.read("sourced")["TaskGroups"][0]["Tasks"][0]["Resources"]["CPU"]
     stored = operator.source("sourced")
@@ -231,9 +245,9 @@ def test_stored_hcl_is_patched_and_a_later_deploy_is_flagged(operator, lab, sett
     operator.undo(change)
     assert (operator.source("sourced")["Source"], operator.memory("sourced")) == (SOURCE, 128)
 
-    settings.NOMAD = lab.variables("write")
+    settings.NOMAD = lab.variables("no-parse")
     change = operator.until(operator.approve("sourced", 48), "watching")
-    assert operator.source("sourced")["Format"] == "json"  # this token may not parse
+    assert operator.source("sourced")["Format"] == "json"
     tasks.review_changes()
     assert not Change.objects.get(pk=change.pk).drift
     lab.admin.post("/v1/jobs", deploy)
@@ -285,3 +299,128 @@ def test_a_kill_after_the_deployment_has_succeeded_is_rolled_back(operator, lab)
     operator.drive(change, lambda: change.state == "rolled_back")
     assert "killed for lack of memory" in change.reason
     assert operator.memory("later") == 128
+
+
+def test_a_first_memory_max_below_the_old_memory_is_a_lowering(operator, lab):
+    lab.set_oversubscription(True)
+    lab.submit(job("first-max", task(memory=300), count=0))
+    workload = operator.workload("first-max")
+    for limit_mib, acceptable in [(200, {}), (300, {}), (400, {"memory_max_bytes": 400 * MIB})]:
+        workload.recommendation = Recommendation(
+            maturity="provisional", memory_bytes=100 * MIB, memory_max_bytes=limit_mib * MIB
+        )
+        assert offers.acceptable_advice(workload, "job") == acceptable
+    change = operator.until(operator.approve("first-max", 100, memory_max_bytes=200 * MIB), "watching")
+    undoing.take_back(change, Harmed("It was killed."))
+    operator.until(change, "rolled_back")
+    assert operator.sizes("first-max") == (100, 0, 300, 0)
+    numbers = {"memory_bytes": 150 * MIB, "memory_max_bytes": 200 * MIB}
+    again = checks.concerns(operator.workload("first-max"), "job", numbers)
+    assert [each.message[:23] for each in again if each.blocks] == ["Memory limit of 200 MiB"]
+
+
+def test_a_lower_reservation_keeps_the_limit_and_a_later_limit_is_no_drift(operator, lab):
+    lab.set_oversubscription(True)
+    lab.submit(job("kept", task(memory=300), count=0))
+    operator.until(operator.approve("kept", 100, memory_max_bytes=300 * MIB), "watching")
+    assert operator.sizes("kept") == (100, 0, 100, 300)
+    operator.until(operator.approve("kept", None, memory_max_bytes=200 * MIB), "watching")
+    sync()
+    tasks.review_changes()
+    assert not Alert.objects.filter(kind=Kind.UNDONE_BY_DEPLOY).exists()
+
+
+def test_a_task_with_secrets_is_never_left_without_memory(operator, lab):
+    app = task(memory=128)
+    app["Resources"]["SecretsMB"] = 2
+    lab.submit(job("secrets", app, count=0))
+    before = operator.until(operator.approve("secrets", None, cpu_cores=0.02), "watching")
+    lab.set_oversubscription(True)
+    undoing.undo(operator.cast["approver"], before)
+    assert "almost no memory" in operator.until(before, "rollback_failed").reason
+    change = operator.until(operator.approve("secrets", 64, memory_max_bytes=64 * MIB), "watching")
+    operator.undo(change)
+    [running] = operator.start("secrets")
+    assert int((lab.cgroup("c1", "memory", running["ID"], "app") / "memory.limit_in_bytes").read_text()) >= 128 * MIB
+
+
+def test_no_task_loses_its_memory_max_once_oversubscription_is_off(operator, lab):
+    lab.set_oversubscription(True)
+    lab.submit(job("burst", task(memory=40, memory_max=256), task("side"), count=0, group={"Update": QUICK}))
+    change = operator.until(operator.approve("burst", None, memory_max_bytes=128 * MIB), "watching")
+    operator.start("burst")
+    operator.deployed("burst")
+    lab.set_oversubscription(False)
+    assert "turned off" in undoing.undo_concerns(change)[0].message
+    undoing.undo(operator.cast["approver"], change)
+    assert "app would be killed above 40 MiB" in operator.until(change, "rollback_failed").reason
+    assert "app would be killed" in operator.until(operator.approve("burst", 48, "side"), "refused").reason
+    assert operator.read("burst")["Version"] == 2
+
+
+@pytest.mark.parametrize("sidecar_task", [None, {"Resources": {"CPU": 200, "MemoryMB": 100}}], ids=["plain", "sized"])
+def test_a_connect_proxy_is_resized_and_put_back(operator, lab, sidecar_task):
+    name, proxy = f"mesh-{bool(sidecar_task)}", "connect-proxy-web"
+    service = {"Name": "web", "PortLabel": "80", "Connect": {"SidecarService": {}, "SidecarTask": sidecar_task}}
+    group = {"Networks": [{"Mode": "bridge"}], "Services": [service], "EphemeralDisk": {"SizeMB": 300}}
+    lab.submit(job(name, count=0, group=group))
+    old = operator.sizes(name, proxy)
+    change = operator.until(operator.approve(name, 48, proxy), "watching")
+    assert "later deploy" not in change.reason
+    assert (operator.sizes(name, proxy), operator.memory(name)) == (old._replace(memory_mib=48), 64)
+    operator.undo(change)
+    assert operator.sizes(name, proxy) == old
+
+
+def test_a_periodic_job_keeps_all_else_and_is_not_launched(operator, lab):
+    app = task(Env={"BIG": "9007199254740993", "TEXT": "é\n${x}"}, KillTimeout=2**53 + 1)
+    lab.submit(job("nightly", app, Type="batch", Periodic={"Specs": ["0 0 29 2 *"]}, Meta={"a.b": ""}))
+    lab.admin.post("/v1/job/nightly/versions/gold/tag", {"Version": 0})
+    before = operator.read("nightly")
+    operator.undo(operator.until(operator.approve("nightly", 48), "watching"))
+    after = operator.read("nightly")
+    moved = {key for key in before if before[key] != after[key]}
+    assert moved - {"NomadTokenID"} == {"Version", "VersionTag", "SubmitTime", "ModifyIndex", "JobModifyIndex"}
+    assert [each["ID"] for each in lab.admin.get("/v1/jobs", prefix="nightly")] == ["nightly"]
+
+
+def test_two_changes_of_one_job_take_turns_and_an_undo_spares_others_numbers(operator, lab):
+    lab.submit(job("pair", task(), task("side"), count=0))
+    first, second = operator.approve("pair", 48, cpu_cores=0.02), operator.approve("pair", 40, "side")
+    operator.drive(second, lambda: f"waits for change {first.pk}" in second.reason)
+    operator.until(second, "watching")
+    operator.until(first, "watching")
+    assert (operator.memory("pair"), operator.sizes("pair", "side").memory_mib) == (48, 40)
+    edited = operator.read("pair")
+    assert edited["Version"] == 2
+    edited["TaskGroups"][0]["Tasks"][0]["Resources"]["MemoryMB"] = 96
+    lab.submit(edited)
+    assert "other numbers, which stay" in operator.undo(first).reason
+    assert (operator.sizes("pair"), operator.sizes("pair", "side").memory_mib) == ((100, 0, 96, 0), 40)
+
+
+def test_a_version_whose_deployment_failed_is_not_rolled_out_again(operator, lab):
+    operator.deploy("broken", update={"Canary": 1})
+    lab.submit(operator.read("broken") | {"Meta": {"release": "2"}})
+    wait_for(lambda: len(lab.allocations(job("broken"))) == 2)
+    lab.admin.post(path("deployment", "fail", lab.admin.get("/v1/job/broken/deployment")["ID"]), {})
+    assert "Mend the job first" in operator.until(operator.approve("broken", 48), "refused").reason
+
+
+def test_the_preview_knows_of_the_last_shared_core(operator, lab):
+    [node] = lab.admin.get("/v1/nodes", resources=True)
+    numbers = {"cpu_cores": len(node["NodeResources"]["Cpu"]["ReservableCpuCores"])}
+    for name, datacenters, is_refused in [("pinned", ["*"], True), ("pinned-far", ["elsewhere"], False)]:
+        lab.submit(job(name, task(cores=1), Type="batch", ParameterizedJob={}, Datacenters=datacenters))
+        found = DRIVER.concerns(operator.workload(name), numbers)
+        assert any(each.blocks and "last shared core of c1" in each.message for each in found) == is_refused
+
+
+def test_a_job_whose_id_ends_like_an_address_of_nomad_is_synced_and_resized(operator, lab):
+    names = ["team/services", "team/plan", "team/allocations", "a/../b", '100%"é?']
+    for name in names:
+        lab.submit(job(name, count=0))
+    for name in names:
+        assert operator.workload(name).memory_limit_bytes == 64 * MIB
+    for name in ("team/plan", names[-1]):
+        operator.undo(operator.until(operator.approve(name, 48), "watching"))

@@ -3,8 +3,9 @@
 from django.db.models import Q
 
 from capacity.nomad.client import Json
-from capacity.nomad.fitting import why_no_room
+from capacity.nomad.fitting import needs_room, why_no_room
 from capacity.nomad.jobs import find_group, fingerprint
+from capacity.nomad.limits import why_wrong_limit
 from capacity.nomad.remote_job import RemoteJob, is_live
 from capacity.nomad.resizing import goes_down, is_parent, other_edits, why_not_resizable
 from capacity.units import HOUR
@@ -12,7 +13,6 @@ from enforcement.changes.models import Change, Route, State
 from enforcement.changes.routes.base import Stopped, Working
 from enforcement.changes.routes.job.basis import Resize
 from enforcement.changes.routes.job.calling import forget, has_lasted
-from enforcement.changes.routes.job.concerns import why_starved
 from enforcement.changes.routes.job.following import is_under_way
 
 TURN_WITHIN_SECONDS = 6 * HOUR
@@ -40,9 +40,7 @@ def why_refused(resize: Resize, remote: RemoteJob, wanted: Json, plan: Json) -> 
         return "Nomad's plan shows that it would not take these numbers."
     if reason := _why_other_limit(resize, remote, find_group(wanted, resize.place.group) or {}):
         return reason
-    if is_parent(wanted) and not resize.new.reserves_more_than(resize.old):
-        return None  # its next run will find other room than there is now
-    return why_no_room(remote, wanted, resize.place.group, plan)
+    return why_no_room(remote, wanted, resize.place.group, plan) if needs_room(wanted, resize.old, resize.new) else None
 
 
 def _what_goes_first(change: Change, deployment: Json | None) -> str | None:
@@ -72,10 +70,6 @@ def _runs_older_version(remote: RemoteJob, job: Json) -> bool:
 
 
 def _why_other_limit(resize: Resize, remote: RemoteJob, group: Json) -> str | None:
-    if not resize.ask.oversubscribed:
-        return None
-    if resize.new.memory_max_mib:
-        configuration = remote.client.get("/v1/operator/scheduler/configuration")["SchedulerConfig"]
-        if not configuration["MemoryOversubscriptionEnabled"]:
-            return "Memory oversubscription has been turned off, so the reservation would become the hard limit."
-    return why_starved(group)
+    if resize.ask.oversubscribed and resize.new.memory_max_mib and not remote.oversubscribes():
+        return "Memory oversubscription has been turned off, so the reservation would become the hard limit."
+    return why_wrong_limit(remote, group, checked=[resize.place.task])

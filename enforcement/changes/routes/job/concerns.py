@@ -1,11 +1,14 @@
 """What the job, as last synced, says against new sizes."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
-from capacity.cluster.models import JobTask
+from capacity.cluster.models import Allocation, Client, JobTask
 from capacity.nomad.client import Json
+from capacity.nomad.fitting import Holder, cores_asked, needs_room, why_last_core
 from capacity.nomad.jobs import find_group
-from capacity.nomad.resizing import Place, Sizes, group_reservation, is_parent, is_starved_by_secrets, resized
+from capacity.nomad.limits import why_starved
+from capacity.nomad.resizing import Place, Sizes, group_reservation, is_parent, resized
 from capacity.units import format_cores
 from enforcement.changes.concern import Concern
 from enforcement.changes.routes.job.converting import Ask
@@ -18,22 +21,29 @@ def concerns(task: JobTask, new: Sizes) -> list[Concern]:
     found = [*_of_memory(task, ask, new), *_of_cpu(task, ask, new), *_of_stages(before, after, ask.sizes, new)]
     if ask.oversubscribed and (reason := why_starved(after)):
         found.append(Concern(reason, blocks=True))
+    if needs_room(job, ask.sizes, new) and (reason := _why_last_core(task, after)):
+        found.append(Concern(reason, blocks=True))
     return found if is_parent(job) else [*found, *_of_rollout(task, after)]
 
 
-def why_starved(group: Json) -> str | None:
-    names = ", ".join(task["Name"] for task in group["Tasks"] if is_starved_by_secrets(task))
-    if not names:
+def _why_last_core(task: JobTask, group: Json) -> str | None:
+    job = task.job.spec
+    if not cores_asked(group):
         return None
-    return f"With `secrets` set and no memory limit, Nomad would give {names} almost no memory. Set that limit."
+    holders: dict[int, list[Holder]] = defaultdict(list)
+    rows = Allocation.objects.filter(ended_at=None).values_list("client", "job", "group", "resources")
+    for client_id, job_id, name, resources in rows:
+        is_own = (job_id, name) == (task.job_id, task.group) and not is_parent(job)
+        holders[client_id].append(Holder(sum(each["cores"] for each in resources.values()), is_own))
+    return why_last_core(job, group, ((spec, holders[pk]) for pk, spec in Client.objects.values_list("pk", "spec")))
 
 
 def _of_memory(task: JobTask, ask: Ask, new: Sizes) -> Iterator[Concern]:
     old = ask.sizes
     if task.heap_follows_memory and new.memory_mib < old.memory_mib:
         yield Concern("Its heap is derived from NOMAD_MEMORY_LIMIT, so a lower reservation shrinks the heap too.")
-    if ask.oversubscribed and not new.memory_max_mib and new.memory_mib < old.memory_mib:
-        yield Concern("It has no memory limit of its own, so the lower reservation is also its hard limit.")
+    if ask.oversubscribed and not old.memory_max_mib and new.memory_max_mib == old.memory_mib:
+        yield Concern(f"It also gets memory_max = {new.memory_max_mib}, so that its hard limit stays as it is.")
     if not ask.oversubscribed and new.memory_max_mib != old.memory_max_mib:
         yield Concern("Its memory_max has no effect now, but rises too, since Nomad takes none below memory.")
 

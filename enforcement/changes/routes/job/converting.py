@@ -22,17 +22,18 @@ class Ask(NamedTuple):
     mhz_per_core: float | None
     oversubscribed: bool
     driver: str
+    has_secrets: bool = False
 
     @classmethod
     def of(cls, task: JobTask) -> Self:
         sizes = Sizes(task.cpu_mhz, task.cores, task.memory_mib, task.memory_max_mib)
-        return cls(sizes, task.mhz_per_core, task.oversubscribed, task.driver)
+        return cls(sizes, task.mhz_per_core, task.oversubscribed, task.driver, task.secrets_mib > 0)
 
     def numbers(self, sizes: Sizes) -> dict[str, float | None]:
-        """A `memory_max` that is unset or dormant is left out, since the limit then moves with the reservation."""
+        """Without oversubscription there is one memory number. With it there are two, even if `memory_max` is unset."""
         cores = sizes.cores or (sizes.cpu_mhz / self.mhz_per_core if self.mhz_per_core else None)
         numbers: dict[str, float | None] = {"cpu_cores": cores, "memory_bytes": sizes.memory_mib * MIB}
-        if self.oversubscribed and sizes.memory_max_mib:
+        if self.oversubscribed:
             numbers["memory_max_bytes"] = self.limit_bytes(sizes)
         return numbers
 
@@ -43,15 +44,13 @@ class Ask(NamedTuple):
     def sized(self, numbers: Numbers) -> Sizes:
         sizes = self._with_cpu(numbers["cpu_cores"]) if "cpu_cores" in numbers else self.sizes
         memory = _mib(numbers["memory_bytes"]) if "memory_bytes" in numbers else sizes.memory_mib
-        if "memory_max_bytes" in numbers:
-            return sizes._replace(memory_mib=memory, memory_max_mib=_mib(numbers["memory_max_bytes"]))
-        return with_valid_max(sizes._replace(memory_mib=memory))
+        return sizes._replace(memory_mib=memory, memory_max_mib=self._max_mib(memory, numbers.get("memory_max_bytes")))
 
     def normalised(self, numbers: Numbers) -> dict[str, float]:
         self._check_settable(numbers)
         sizes = self.sized(numbers)
         self._check_memory(sizes)
-        names = {*numbers, "memory_max_bytes"} if sizes.memory_max_mib != self.sizes.memory_max_mib else numbers
+        names = {*numbers, "memory_max_bytes"} if self.limit_bytes(sizes) != self.limit_bytes(self.sizes) else numbers
         return {name: value for name, value in self.numbers(sizes).items() if name in names and value}
 
     def advised(self, advice: Recommendation, *, cpu_is_capped: bool) -> dict[str, float]:
@@ -69,9 +68,17 @@ class Ask(NamedTuple):
             reservation = max(_mib(advice.memory_bytes), LEAST_MIB)
         elif self.oversubscribed and self.sizes.memory_max_mib:
             reservation = self.sizes.memory_mib
-        if not self.oversubscribed or (reservation >= limit and not self.sizes.memory_max_mib):
+        if not self.oversubscribed:
             return {"memory_bytes": limit * MIB}
         return {"memory_bytes": min(reservation, limit) * MIB, "memory_max_bytes": limit * MIB}
+
+    def _max_mib(self, memory_mib: int, limit_bytes: float | None) -> int:
+        """A limit that is not given stays. Nomad rejects one below `memory`, even where it would ignore it."""
+        old = self.sizes.memory_max_mib
+        if not limit_bytes and (old == NO_LIMIT or not (old or self.oversubscribed)):
+            return old
+        limit = _mib(limit_bytes) if limit_bytes else max(old or self.sizes.memory_mib, memory_mib)
+        return limit if old or limit != memory_mib or self.has_secrets else 0  # see `limits.why_starved`
 
     def _with_cpu(self, cores: float) -> Sizes:
         if is_same("cpu_cores", self.numbers(self.sizes)["cpu_cores"], cores):
@@ -102,11 +109,6 @@ class Ask(NamedTuple):
         """A lower one that it already has may stay."""
         least = LEAST_LIMIT_MIB.get(self.driver, LEAST_MIB)
         return min(least, self.sizes.hard_limit_mib(self.oversubscribed) or least)
-
-
-def with_valid_max(sizes: Sizes) -> Sizes:
-    """Nomad rejects a `memory_max` below `memory`, even where it would ignore it."""
-    return sizes._replace(memory_max_mib=sizes.memory_mib) if 0 < sizes.memory_max_mib < sizes.memory_mib else sizes
 
 
 def _mib(amount_bytes: float) -> int:

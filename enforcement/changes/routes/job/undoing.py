@@ -3,7 +3,8 @@
 from capacity.nomad.client import Json
 from capacity.nomad.errors import NomadError
 from capacity.nomad.fitting import why_no_room
-from capacity.nomad.jobs import find_task
+from capacity.nomad.jobs import find_group, find_task
+from capacity.nomad.limits import why_wrong_limit
 from capacity.nomad.remote_job import RemoteJob
 from capacity.nomad.resizing import Sizes, resized, secrets_mib, why_untouchable
 from capacity.nomad.sources import source_for
@@ -38,7 +39,7 @@ def undo_concerns(change: Change) -> list[Concern]:
             wanted = resized(job, resize.place, target := _target(resize, job, sizes))
             reasons = [why_untouchable(job), _left_alone(resize, job, target)]
             if target != sizes and not reasons[0]:
-                reasons.append(_why_no_room(resize, remote, wanted, remote.plan(wanted)))
+                reasons.append(_why_unfit(resize, remote, wanted, remote.plan(wanted)))
     except NomadError as error:
         return [Concern(f"Whether the old numbers fit is unknown. {error}")]
     return [Concern(reason) for reason in reasons if reason]
@@ -65,7 +66,7 @@ def _register(write: Write, resize: Resize, remote: RemoteJob, job: Json, target
         return _failed(reason)
     wanted = resized(job, resize.place, target)
     plan = remote.plan(wanted)
-    if reason := _why_no_room(resize, remote, wanted, plan):
+    if reason := _why_unfit(resize, remote, wanted, plan):
         return _failed(f"The old numbers no longer fit, so the job keeps the new ones. {reason}")
     source = source_for(remote, wanted, plan, resize.place, resize.place.sizes_in(job) or target)
     write.register(remote, wanted, resize.place, source.submission)
@@ -87,7 +88,7 @@ def _restored(resize: Resize, job: Json) -> Sizes:
     """The old sizes, but for a task with `secrets`, which needs a limit of its own to get any memory."""
     old = resize.old
     if resize.ask.oversubscribed and old.memory_max_mib <= 0 and secrets_mib(find_task(job, *resize.place) or {}):
-        return old._replace(memory_max_mib=max(old.memory_mib, resize.new.memory_max_mib))
+        return old._replace(memory_max_mib=max(old.memory_mib, resize.new.memory_max_mib if old.memory_max_mib else 0))
     return old
 
 
@@ -105,8 +106,11 @@ def _left_alone(resize: Resize, job: Json, target: Sizes | None) -> str | None:
     return f"Someone has since set other numbers, which stay. The task ends up with {target}."
 
 
-def _why_no_room(resize: Resize, remote: RemoteJob, wanted: Json, plan: Json) -> str | None:
-    return None if why_nothing_runs(wanted) else why_no_room(remote, wanted, resize.place.group, plan)
+def _why_unfit(resize: Resize, remote: RemoteJob, wanted: Json, plan: Json) -> str | None:
+    if why_nothing_runs(wanted):
+        return None
+    group = resize.place.group
+    return why_wrong_limit(remote, find_group(wanted, group) or {}) or why_no_room(remote, wanted, group, plan)
 
 
 def _failed(reason: str) -> Outcome:

@@ -34,7 +34,15 @@ def test_applied_advice_is_not_proposed_again(millicores, mib, factor, memory_ma
 
 @pytest.mark.parametrize(
     ("memory_max", "oversubscribed", "mib", "limit_mib"),
-    [(0, True, 64, 64), (400, True, 64, 400), (400, False, 64, 64), (400, True, 500, 500), (-1, True, 64, None)],
+    [
+        (0, True, 64, 300),
+        (0, True, 500, 500),
+        (0, False, 64, 64),
+        (400, True, 64, 400),
+        (400, False, 64, 64),
+        (400, True, 500, 500),
+        (-1, True, 64, None),
+    ],
 )
 def test_the_hard_limit_after_setting_memory_alone(memory_max, oversubscribed, mib, limit_mib):
     ask = Ask(Sizes(100, 0, 300, memory_max), 2000.0, oversubscribed, "exec")
