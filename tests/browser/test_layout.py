@@ -2,6 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import DESKTOP, PHONE, watched_page
+from tests.support.site import wait_for
 
 PAGES = [
     "/",
@@ -55,7 +56,7 @@ def test_every_page_fits_its_screen_and_names_its_controls(browser, as_admin):
             assert page.evaluate(UNNAMED_CONTROLS) == [], path
             for width in (DESKTOP["width"], 1180, 820, PHONE["width"]):
                 page.set_viewport_size(PHONE | {"width": width})
-                assert overflow(page) <= 0, (path, width)
+                wait_for(lambda: overflow(page) <= 0, 10, lambda: page.url)  # a chart redraws a moment later
 
 
 def test_the_theme_follows_the_system_until_one_is_chosen(page):
