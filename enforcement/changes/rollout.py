@@ -9,9 +9,10 @@ from django.utils import timezone
 
 from enforcement.changes import automatic, turns, undoing
 from enforcement.changes.checks import concerns_of, obstacles
+from enforcement.changes.concern import Concern
 from enforcement.changes.deciding import has_its_approvers
 from enforcement.changes.lapsing import lapse, why_expired, why_no_longer_advised
-from enforcement.changes.models import Change, State
+from enforcement.changes.models import Change, Route, State
 from enforcement.changes.routes import driver_of
 from enforcement.changes.routes.base import Finished, Harmed, Progress, Stopped, Working
 from enforcement.changes.rules import locked_brakes, rules_of
@@ -23,13 +24,24 @@ from enforcement.changes.watching import begin_watch
 FIRST_SAMPLES_WITHIN = timedelta(minutes=5)
 
 
+class _UncheckedError(Exception):
+    """A live change is driven in a transaction, and on SQLite every agent would wait while its history is read."""
+
+
 def advance(change: Change) -> None:
     if change.state == State.APPROVED and not _begin(change):
         return
+    try:
+        _drive(change, None)
+    except _UncheckedError:
+        _drive(change, concerns_of(change))
+
+
+def _drive(change: Change, concerns: list[Concern] | None) -> None:
     driver = driver_of(change.route)
     with driver.exclusive(change.pk) as latest:
         if latest and latest.state == State.APPLYING and not latest.is_rolling_back:
-            _settle(latest, driver.apply(latest, partial(_gate, latest)))
+            _settle(latest, driver.apply(latest, partial(_gate, latest, concerns)))
         if latest and latest.is_rolling_back:
             undoing.roll_back(latest)
 
@@ -53,7 +65,7 @@ def _begin(change: Change) -> bool:
     return True
 
 
-def _gate(change: Change) -> Working | Stopped | None:
+def _gate(change: Change, concerns: list[Concern] | None) -> Working | Stopped | None:
     if Change.objects.filter(pk=change.pk, is_rolling_back=True).exists():
         return Working()
     if not change.written_at and (reason := why_expired(change)):
@@ -62,7 +74,11 @@ def _gate(change: Change) -> Working | Stopped | None:
         return Working(reason)
     if reason := why_no_longer_advised(change):
         return Stopped(State.STALE, reason)
-    if found := obstacles(change, concerns := concerns_of(change)):
+    if concerns is None:
+        if change.route == Route.LIVE:
+            raise _UncheckedError
+        concerns = concerns_of(change)
+    if found := obstacles(change, concerns):
         return Stopped(State.REFUSED, " ".join(concern.message for concern in found))
     if UNMEASURED not in concerns:
         return None

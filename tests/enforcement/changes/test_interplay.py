@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 import pytest
+from django.db import connection
 from django.utils import timezone
 
 from capacity.accounts import people
@@ -11,7 +12,7 @@ from capacity.alerts.models import Alert
 from capacity.protocol import Event, Values
 from capacity.recommendations.setbacks import remember_setback
 from capacity.units import GIB, MIB
-from enforcement.changes import offers, undoing
+from enforcement.changes import checks, offers, undoing
 from enforcement.changes.models import Change, Step
 from enforcement.changes.rules import set_brakes
 from enforcement.changes.tasks import advance_changes, review_changes
@@ -133,6 +134,13 @@ def test_changes_that_wait_cost_a_sweep_nothing_each(
     assert advanced().reason
     with django_assert_max_num_queries(18):
         advance_changes()
+
+
+def test_history_is_read_outside_any_transaction(node, workload, ask, approve, monkeypatch):
+    approve(ask(workload, 512 * MIB))
+    depths = []
+    monkeypatch.setattr(checks, "shrink_concerns", lambda *_: depths.append(len(connection.atomic_blocks)) or [])
+    assert (carried_out(node).state, depths) == ("watching", [len(connection.atomic_blocks)])
 
 
 def test_nothing_is_written_while_an_earlier_change_is_rolled_back(node, workload, ask, approve, cast):
