@@ -51,8 +51,8 @@ def people(whole):
 
 
 def is_sound(advice):
-    """It rests on the imported week, and on the start that the agent has seen."""
-    return advice["maturity"] == "ready" and "startup_unseen" not in advice["findings"]
+    """It rests on the imported week, and on what the agent has seen of the start."""
+    return advice["maturity"] == "ready" and "restart it once" not in advice["evidence"].get("startup_unseen", "")
 
 
 def accept_advice(people, job_id):
