@@ -62,6 +62,8 @@ class Desk:
                     del self._waiting[request]
             if request or enforcer.keep_holds() or self._is_stopping:
                 self._wake.set()
+        if self._enforcer:
+            self._enforcer.stop()
 
     def _answer(self, enforcer: "Enforcer", request: Undo | Order) -> tuple[Outcome, bool]:
         """The outcome, and whether it has been given before."""

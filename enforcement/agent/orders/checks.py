@@ -1,7 +1,7 @@
 """What is measured just before a write."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -37,7 +37,7 @@ def check_shrink(kernel: CgroupFiles, limit: int | None) -> None:
         raise RefusedError(reason)
 
 
-def check_grow(kernel: CgroupFiles, limit: int) -> None:
+def check_grow(kernel: CgroupFiles, limit: int, promised_bytes: Mapping[Path, int]) -> None:
     """Passes any limit that is no higher than the present one."""
     current = kernel.current_limit_bytes()
     if current is None or limit <= current:
@@ -48,14 +48,15 @@ def check_grow(kernel: CgroupFiles, limit: int) -> None:
         held_bytes=0,
         current_limit_bytes=current,
         node_memory_bytes=memory.total,
-        headroom_bytes=memory.available,
+        headroom_bytes=max(memory.available - sum(promised_bytes.values()), 0),
     ):
         raise RefusedError(reason)
     for parent in _ancestors(kernel):
         if parent_limit := limit_bytes(files.read(f"{parent}/{kernel.names.limit}")):
             usage = files.number(files.read(f"{parent}/{kernel.names.usage}")) or 0
             idle = kernel.names.split(files.read(f"{parent}/memory.stat") or b"").idle_cache_bytes
-            room = max(min(parent_limit - usage + idle, parent_limit - current), 0)
+            promised = sum(amount for folder, amount in promised_bytes.items() if folder.is_relative_to(parent))
+            room = max(min(parent_limit - usage + idle - promised, parent_limit - current), 0)
             if limit - current > room:
                 raise RefusedError(
                     f"A limit of {format_bytes(limit)} does not fit under {parent}, which is limited to "

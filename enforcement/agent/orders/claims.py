@@ -6,6 +6,7 @@ from capacity.protocol import Hold
 from enforcement.agent.cgroups.base import Cgroup
 from enforcement.agent.instance import Instance
 from enforcement.agent.orders import amounts
+from enforcement.agent.orders.managers.base import ManagerKind
 from enforcement.agent.orders.node import Node
 from enforcement.agent.orders.records import Claim, Edit, Write
 
@@ -53,6 +54,14 @@ def commit(node: Node, write: Write) -> None:
             earlier.old, earlier.new, earlier.place = edit.old | earlier.old, earlier.new | edit.new, edit.place
         else:
             records.edits.append(edit)
+
+
+def forget(node: Node, kind: ManagerKind, name: str) -> None:
+    """A container or scope that is gone took its settings along. A service's are back once its file is."""
+    if kind == "docker" or name.endswith(".scope"):
+        node.records.edits = [edit for edit in node.records.edits if edit.name != name]
+        for claim in node.records.claims:
+            claim.runs.pop(name, None)
 
 
 def take_holds(node: Node, holds: Sequence[Hold]) -> None:

@@ -62,6 +62,10 @@ class Enforcer:
         """On the instances that `watch` last saw, so that no kill before their start is overlooked."""
         return self._is_enforcing and self._keeper.keep(self._running)
 
+    def stop(self) -> None:
+        """No agent may come to end a boost. One that does begins it again."""
+        boost.settle(self._node, lambda _: True)
+
     def has_answered(self, order: Order) -> bool:
         return self._node.journal.outcome(order) is not None
 

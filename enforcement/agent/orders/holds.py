@@ -97,8 +97,10 @@ class Keeper:
     def _write(self, claim: Claim, instance: Instance, missing: Amounts) -> None:
         node, key = self._node, (claim.change, instance.key)
         is_drift = instance.key in claim.settled
-        claim.reapplied_at = [time for time in claim.reapplied_at if time > node.now() - HOUR]
-        if is_drift and len(claim.reapplied_at) >= REAPPLIES_PER_HOUR:
+        # By instance, since one command may well change them all.
+        claim.reapplied = {each: times for each, times in claim.reapplied.items() if each in claim.settled}
+        recent = [time for time in claim.reapplied.get(instance.key, ()) if time > node.now() - HOUR]
+        if len(recent) >= REAPPLIES_PER_HOUR:
             claim.has_given_up = True
             reason = f"Something else keeps changing {claim.workload}, so the agent no longer gives it "
             node.outbox.add(claim.change, "fight", f"{reason}{amounts.describe(missing)}.")
@@ -109,7 +111,7 @@ class Keeper:
         else:
             self._turns[key] = _Turn()
             if is_drift:
-                claim.reapplied_at.append(node.now())
+                claim.reapplied[instance.key] = [*recent, node.now()]
                 reason = f"Something else had changed {claim.workload}. It has {amounts.describe(missing)} again."
                 node.outbox.add(claim.change, "reapplied", reason)
         node.journal.try_to_save()

@@ -46,7 +46,7 @@ class Journal:
     def save(self) -> None:
         """Raises OSError unless all is safely on disk."""
         records = self.records
-        del records.answers[:-ANSWERS_KEPT], records.edits[:-EDITS_KEPT]
+        del records.answers[:-ANSWERS_KEPT], records.edits[:-EDITS_KEPT], records.undone[:-CLAIMS_KEPT]
         for claim in [each for each in records.claims if not each.hold and not each.watch][:-CLAIMS_KEPT]:
             records.claims.remove(claim)
         if (content := wire.encode(records)) != self._saved:

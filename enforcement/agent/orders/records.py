@@ -45,7 +45,7 @@ class Claim:
     runs: dict[str, Runs] = field(default_factory=dict)  # what each manager last told
     settled: list[str] = field(default_factory=list)  # the keys of running instances that have had the values
     left_alone: list[str] = field(default_factory=list)  # and of those that were declined
-    reapplied_at: list[float] = field(default_factory=list)
+    reapplied: dict[str, list[float]] = field(default_factory=dict)  # when, by instance
     has_given_up: bool = False
     declined_for: list[str] = field(default_factory=list)  # reasons that have been told
 

@@ -12,6 +12,7 @@ from enforcement.agent.orders.managers.base import RefusedError
 from enforcement.agent.orders.managers.cgroup import CgroupFiles, Place
 from enforcement.agent.orders.managers.choice import cgroup_of, choose, open_files
 from enforcement.agent.orders.node import Node
+from enforcement.agent.orders.promises import promised_bytes
 from enforcement.agent.orders.records import Answer, Claim, Write
 from enforcement.agent.source import GoneError
 
@@ -65,7 +66,7 @@ def _check(node: Node, instance: Instance, kernel: CgroupFiles, wanted: Amounts)
     if reason := decision.out_of_bounds(wanted, node_memory_bytes=host.memory_bytes, node_cpu_cores=host.cpu_cores):
         raise RefusedError(reason)
     if limit := int(wanted.get(MEMORY, 0)):
-        checks.check_grow(kernel, limit)
+        checks.check_grow(kernel, limit, promised_bytes(node))
         checks.check_shrink(kernel, limit)
     members = cgroup.members()
     if not members or (instance.kind == "cgroup" and members.isdisjoint(instance.members)):

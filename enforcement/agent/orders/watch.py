@@ -30,6 +30,8 @@ class Watcher:
         if seen.stray_kills or (self._is_first_look and seen.host_kills > records.host_kills):
             self._suspicious_until = now + SUSPICION_SECONDS
         self._is_first_look = False
+        keys = {(claim.change, claim.workload) for claim in active}
+        self._asked_at = {key: time for key, time in self._asked_at.items() if key in keys}
         before = records.host_kills, [_tally(claim) for claim in active]
         records.host_kills = seen.host_kills
         verdicts = {claim.change: reason for claim in active if (reason := self._judge(claim, seen, now))}
@@ -55,7 +57,8 @@ class Watcher:
         restarts = max(claim.restarts_seen, claim.restarts_told)
         after = Vitals(int(now - claim.watched_since), claim.oom_kills, restarts, *strains)
         lowers = {"lowers_memory": claim.lowers_memory, "lowers_cpu": claim.lowers_cpu}
-        return harm.harm(claim.watch.before, after, instance_count=len(instances), **lowers)
+        # Those that have stopped count too, or a stop would turn an earlier rolling restart into harm.
+        return harm.harm(claim.watch.before, after, instance_count=len(instances) + claim.vacancies, **lowers)
 
     def _take(self, claim: Claim, sighting: Sighting) -> None:
         instance, sample = sighting.instance, sighting.sample
@@ -84,7 +87,10 @@ class Watcher:
         for name, kind in lasting.items():
             try:
                 runs = reopen(kind, name, self._node.docker).runs()
-            except (GoneError, OSError):
+            except GoneError:
+                claims.forget(self._node, kind, name)
+                continue
+            except OSError:
                 continue
             before, claim.runs[name] = claim.runs.get(name, runs), runs
             claim.restarts_told += max(runs.restarts - before.restarts, 0)

@@ -1,10 +1,16 @@
 import json
+from types import SimpleNamespace
 
+import psutil
 import pytest
 
-from capacity.protocol import Hold, Order, Undo, Values, Watch
-from capacity.units import MIB
+from capacity.protocol import Boost, Hold, Order, Undo, Values, Watch
+from capacity.units import GIB, MIB
+from enforcement.agent.instance import Instance
 from enforcement.agent.limit_files import LimitFiles, folder_name
+from enforcement.agent.orders import journal
+from enforcement.agent.orders.managers.docker import Daemon
+from enforcement.agent.source import GoneError
 from tests.enforcement.agent.test_orders import enforcer, no_waiting, order, value, watched  # noqa: F401
 
 HOLD = Hold(1, "apps/web", Values(256 * MIB), (Values(512 * MIB),))
@@ -35,6 +41,95 @@ def test_a_fight_stops_for_good(machine):
         web.set_limit(400)
         events = run(machine, enforcer(machine), 2)
     assert (events, value(web)) == (["reapplied"] * 3 + ["fight"], 400)
+
+
+@pytest.fixture
+def containers(monkeypatch):
+    """By id, the cgroups that a made-up Docker knows. All are of one workload."""
+
+    def call(_, path, body=None):
+        if not (cgroup := known.get(path.split("/")[2])):
+            raise GoneError
+        if body:
+            cgroup.set_limit(body["Memory"] // MIB)
+        return {"HostConfig": {"Memory": int(value(cgroup) * MIB)}}
+
+    known = {}
+    monkeypatch.setattr(Daemon, "call", call)
+    monkeypatch.setattr(Instance, "workload", property(lambda _: "apps/web", lambda *_: None), raising=False)
+    return known
+
+
+def start_container(machine, containers, number):
+    cgroup = containers[f"{number:064}"] = machine.task(f"apps/{number:064}")
+    cgroup.set_limit(512)
+    return cgroup
+
+
+def test_one_sweep_over_many_instances_is_no_fight(machine, containers):
+    replicas = [start_container(machine, containers, number) for number in range(5)]
+    machine.start_agent("apps/*")
+    run(machine, agent := holding(machine), 8)
+    for each in replicas:
+        each.set_limit(512)
+    assert "fight" not in run(machine, agent, 15)
+    assert [value(each) for each in replicas] == [256] * 5
+
+
+def test_one_restart_of_each_and_then_a_stop_is_no_harm(v2_machine, containers):
+    for number in range(4):
+        start_container(v2_machine, containers, number)
+    v2_machine.start_agent("apps/*")
+    run(v2_machine, agent := holding(v2_machine, Hold(**vars(HOLD) | {"watch": Watch(2**32)})), 6)
+    for number in range(8):
+        containers.pop(f"{number:064}").remove()
+        run(v2_machine, agent, 4)
+        if number < 4:
+            start_container(v2_machine, containers, number + 4)
+        assert run(v2_machine, agent, 4) == []
+
+
+def test_containers_that_come_and_go_do_not_push_out_old_values(v2_machine, containers, monkeypatch):
+    monkeypatch.setattr(journal, "EDITS_KEPT", 3)
+    lasting = start_container(v2_machine, containers, 0)
+    v2_machine.start_agent("apps/*")
+    agent = holding(v2_machine)
+    for number in range(1, 6):
+        passing = start_container(v2_machine, containers, number)
+        run(v2_machine, agent, 6)
+        assert value(passing) == 256
+        containers.pop(f"{number:064}").remove()
+    run(v2_machine, agent, 6)
+    saved = json.loads((v2_machine.folder / "journal.json").read_text())
+    assert (agent.undo(Undo(1, 1)).result, value(lasting)) == ("applied", 512)
+    assert (len(saved["edits"]), len(saved["claims"][0]["runs"])) == (1, 1)
+
+
+@pytest.mark.parametrize("is_parent_tight", [False, True])
+def test_grows_share_the_room_that_there_is(machine, monkeypatch, is_parent_tight):
+    def grow(name, change):
+        return agent.carry_out(Order(change, machine.running()[name].key, Values(812 * MIB), change, Watch(2**32)))
+
+    if is_parent_tight:
+        machine.task("apps", pids=[], anon=500).set_limit(1000)
+    machine.task("apps/other").set_limit(512)
+    web, agent = watched(machine), enforcer(machine)
+    memory = SimpleNamespace(total=8 * GIB, available=4 * GIB if is_parent_tight else 500 * MIB)
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: memory)
+    assert grow("apps/web", 1).result == "applied"
+    assert "room for 200 MiB" in grow("apps/other", 2).reason
+    web.set(anon=712)  # what it has taken up is missing from the room already
+    assert grow("apps/other", 3).result == "applied"
+
+
+def test_an_agent_that_stops_leaves_no_boost_behind(v2_machine):
+    web = watched(v2_machine)
+    web.write({"memory.low": 0})
+    boost = Boost(600, Values(memory_protected_bytes=64 * MIB))
+    run(v2_machine, agent := holding(v2_machine, Hold(**vars(HOLD) | {"boost": boost})), 3)
+    assert value(web, "memory.low") == 64
+    agent.stop()
+    assert value(web, "memory.low") == 0
 
 
 @pytest.mark.parametrize("other", [{"versions": ("v2",)}, {"replaced": (Values(600 * MIB),)}])
