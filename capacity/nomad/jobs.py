@@ -46,9 +46,16 @@ def fingerprint(job: Json) -> str:
         _without(group, ["Count"])
         | {"Scaling": _policy(group.get("Scaling")), "Tasks": [_unsized(task) for task in group.get("Tasks") or []]}
         | {"Services": [_with_unsized_proxy(service) for service in group.get("Services") or []]}
+        | {"Constraints": distinct_constraints(group)}
         for group in job.get("TaskGroups") or []
     ]
     return _digest(_without(job, _BOOKKEEPING) | {"TaskGroups": groups})
+
+
+def distinct_constraints(group: Json) -> list[Json]:
+    """Nomad adds some of its own again at each registration, and its plan does not show that."""
+    rules = group.get("Constraints") or []
+    return [rule for index, rule in enumerate(rules) if rule not in rules[:index]]
 
 
 def task_versions(job: Json) -> dict[str, dict[str, str]]:

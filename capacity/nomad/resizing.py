@@ -1,12 +1,11 @@
 """Editing one task's CPU and memory in a job, and what that edit would set off."""
 
-from collections.abc import Iterator
 from copy import deepcopy
 from typing import NamedTuple, Self
 
 from capacity.nomad.client import Json
 from capacity.nomad.groups import phase_of
-from capacity.nomad.jobs import SIZES, find_group, find_task
+from capacity.nomad.jobs import SIZES, distinct_constraints, find_group, find_task
 
 NO_LIMIT = -1
 HCL_NAMES = ("cpu", "cores", "memory", "memory_max")
@@ -53,7 +52,9 @@ class Place(NamedTuple):
 
 def resized(job: Json, place: Place, sizes: Sizes) -> Json:
     """A copy, fit to register. A tag belongs to the version that it was put on."""
-    copy = deepcopy(job) | {"VersionTag": None}
+    copy: Json = deepcopy(job) | {"VersionTag": None}
+    for group in copy["TaskGroups"]:
+        group["Constraints"] = distinct_constraints(group) or None
     task = find_task(copy, *place) or {}
     # Nomad lays a service's `sidecar_task` over the proxy's task again at each registration.
     sidecar = _sidecar_task(find_group(copy, place.group) or {}, task)
@@ -109,22 +110,3 @@ def group_reservation(group: Json, size: str) -> int:
     for task in group["Tasks"]:
         totals[phase_of(task)] += getattr(Sizes.of(task), size)
     return max(max(totals["prestart"], totals["main"]) + totals["sidecar"], totals["poststop"])
-
-
-def other_edits(diff: Json, place: Place) -> list[str]:
-    """What a plan's diff holds besides this task's sizes."""
-    return [" > ".join(path) for path in _edits(diff, ()) if not _is_size(path, place)]
-
-
-def _is_size(path: tuple[str, ...], place: Place) -> bool:
-    owner, field = path[:-2], path[-2:]
-    is_its = owner == place or (owner[:1] == (place.group,) and owner[-1:] == ("SidecarTask",))
-    return is_its and field in [("Resources", name) for name in SIZES]
-
-
-def _edits(diff: Json, path: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
-    for kind in ("Fields", "Objects", "TaskGroups", "Tasks"):
-        for part in diff.get(kind) or []:
-            if part["Type"] != "None":
-                here = (*path, part["Name"])
-                yield from list(_edits(part, here)) or [here]

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from capacity.nomad import hcl
 from capacity.nomad.client import Json
 from capacity.nomad.errors import DeniedError, RefusedError
+from capacity.nomad.plans import edits_in
 from capacity.nomad.remote_job import RemoteJob
 from capacity.nomad.resizing import HCL_NAMES, Place, Sizes
 from capacity.nomad.source_diff import safe_diff
@@ -30,7 +31,7 @@ def source_for(remote: RemoteJob, job: Json, plan: Json, place: Place, old: Size
         stored = {key: stored.get(key) for key in ("Format", "Source", "Variables", "VariableFlags")}
         for candidate in islice(candidates(stored, place, edits), MOST_TRIES):
             with suppress(RefusedError, DeniedError):
-                if _planned(remote, candidate, job)["Diff"] == plan["Diff"]:
+                if edits_in(_planned(remote, candidate, job)) == edits_in(plan):
                     return Source(candidate, safe_diff(stored, candidate))
     return Source({"Format": "json", "Source": json.dumps({"Job": job}, indent=2)}, None)
 

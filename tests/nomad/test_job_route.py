@@ -27,10 +27,18 @@ SOURCE = """variable "cpu" {}
 job "sourced" {
   group "main" {
     count = 0
+    scaling {
+      max = 3
+      policy { cooldown = "1m" }
+    }
     task "app" {
       driver = "exec"
       config { command = "/bin/hog" }
       env { PASSWORD = "hunter2" }
+      identity {
+        name = "other"
+        aud  = ["other"]
+      }
       resources {
         cpu    = var.cpu
         memory = 128
@@ -236,7 +244,7 @@ def test_stored_hcl_is_patched_and_a_later_deploy_is_flagged(operator, lab, sett
     deploy = {"Job": parsed, "Submission": {"Format": "hcl2", "Source": SOURCE, "VariableFlags": {"cpu": "100"}}}
     lab.admin.post("/v1/jobs", deploy)
     change = operator.approve("sourced", 48, cpu_cores=0.2)
-    operator.until(change, "watching")
+    assert operator.until(change, "watching").reason == "Version 1 of the job runs."
     mhz = operator.read("sourced")["TaskGroups"][0]["Tasks"][0]["Resources"]["CPU"]
     stored = operator.source("sourced")
     assert (stored["Source"], stored["VariableFlags"]) == (SOURCE.replace("128", "48"), {"cpu": str(mhz)})

@@ -6,8 +6,9 @@ from capacity.nomad.client import Json
 from capacity.nomad.fitting import needs_room, why_no_room
 from capacity.nomad.jobs import find_group, fingerprint
 from capacity.nomad.limits import why_wrong_limit
+from capacity.nomad.plans import edits_in, other_edits
 from capacity.nomad.remote_job import RemoteJob, is_live
-from capacity.nomad.resizing import goes_down, is_parent, other_edits, why_not_resizable
+from capacity.nomad.resizing import goes_down, is_parent, why_not_resizable
 from capacity.units import HOUR
 from enforcement.changes.models import Change, Route, State
 from enforcement.changes.routes.base import Stopped, Working
@@ -34,9 +35,9 @@ def hindrance(change: Change, resize: Resize, remote: RemoteJob, job: Json) -> W
 
 
 def why_refused(resize: Resize, remote: RemoteJob, wanted: Json, plan: Json) -> str | None:
-    if edits := other_edits(plan["Diff"], resize.place):
+    if edits := other_edits(plan, resize.place):
         return f"Registering the job again would change more than these numbers: {', '.join(edits[:5])}."
-    if plan["Diff"]["Type"] == "None":
+    if not edits_in(plan):
         return "Nomad's plan shows that it would not take these numbers."
     if reason := _why_other_limit(resize, remote, find_group(wanted, resize.place.group) or {}):
         return reason
