@@ -88,7 +88,8 @@ def test_a_limit_approved_in_a_browser_reaches_the_kernel(site, api, group, work
         requester.goto(site.run("user", "create", "--name", "asks", "--role", "requester").stdout.strip())
         requester.goto(f"{site.url}/workloads/")
         requester.get_by_role("link", name="apps/web").click()
-        requester.get_by_label("New memory limit").fill("400MiB")
+        requester.get_by_role("link", name="Choose the numbers").click()
+        requester.get_by_label("Memory limit").fill("400MiB")
         requester.get_by_role("button", name="Request change").click()
         # Its short history is pointed out first.
         requester.get_by_text("under six days of history").wait_for()
@@ -99,12 +100,13 @@ def test_a_limit_approved_in_a_browser_reaches_the_kernel(site, api, group, work
         approver.goto(site.link)
         approver.goto(requester.url)
         approver.get_by_role("button", name="Approve").click()
-        approver.get_by_text("The kernel holds 400 MiB").first.wait_for(timeout=120_000)
+        approver.locator("#steps .read-back", has_text="400 MiB").wait_for(timeout=120_000)
+    wait_for(lambda: api.get("changes/", params={"state": "watching"}).json()["count"])
     assert int(group.read(LIMIT)) == 400 * MIB
     assert is_untouched(group)
     log = api.get("audit/", params={"subject_type": "change"}).json()["results"]
     actions = [event["action"] for event in reversed(log)]
-    assert actions == ["change.requested", "change.approved", "change.applying", "step.applied", "change.done"]
+    assert actions == ["change.requested", "change.approved", "change.applying", "step.applied", "change.watching"]
 
 
 def test_a_shrink_below_what_it_holds_is_refused_by_the_node(site, api, group, workload_id):
