@@ -12,7 +12,10 @@ from capacity.sizing.advice import Tried
 
 
 def remember_setback(workload: Workload, number: str, harmful: float, safe: float | None, reason: str) -> None:
-    Setback.objects.create(workload=workload, number=number, harmful=harmful, safe=safe, reason=reason)
+    facts = {"workload": workload, "number": number, "harmful": harmful}
+    if Setback.objects.remembered().filter(**facts).exists():
+        return
+    Setback.objects.create(**facts, safe=safe, reason=reason)
     Workload.objects.filter(pk=workload.pk).update(revision=F("revision") + 1)
     run_soon("capacity.recommendations.tasks.refresh")
 

@@ -72,7 +72,9 @@ def _may_approve(workload: Workload, route: str, numbers: Numbers) -> bool:
     driver, advice, settings = driver_of(route), advice_of(workload), WorkloadSettings.of(workload)
     if driver.why_unavailable(workload) or settings.excluded or settings.is_snoozed:
         return False
-    if not advice or advice.maturity != Maturity.READY or advice.findings.keys() - HARMLESS_FINDINGS:
+    if not advice or advice.revision != workload.revision:  # it is about to be worked out again
+        return False
+    if advice.maturity != Maturity.READY or advice.findings.keys() - HARMLESS_FINDINGS:
         return False
     current = driver.current(workload)
     return all(

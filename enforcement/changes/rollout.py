@@ -7,6 +7,7 @@ from functools import partial
 from django.db import transaction
 from django.utils import timezone
 
+from capacity.project.celery import run_soon
 from enforcement.changes import automatic, turns, undoing
 from enforcement.changes.checks import concerns_of, obstacles
 from enforcement.changes.concern import Concern
@@ -96,6 +97,7 @@ def _settle(change: Change, progress: Progress) -> None:
                 move(change, State.WATCHING, reason=reason)
                 change.store(in_force=True)
                 begin_watch(change)
+            run_soon("capacity.recommendations.tasks.refresh")  # its advice still speaks of the old numbers
         case Harmed():
             undoing.take_back(change, progress)
         case Stopped(state, reason):

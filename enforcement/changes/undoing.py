@@ -60,9 +60,9 @@ def undo(user: User, change: Change, reason: str = "") -> None:
 @transaction.atomic
 def take_back(change: Change, harmed: Harmed, actor: audit.Actor = audit.TRIMTAB) -> None:
     # One whose rollback has failed is left to a person, or it would be tried for ever.
-    if not _begin(change, actor, harmed.reason, tuple({*UNDOABLE_STATES} - {State.ROLLBACK_FAILED})):
-        return
-    raise_alert(Kind.ROLLED_BACK, f"change {change.pk}", harmed.reason, change.workload, change.get_absolute_url())
+    if _begin(change, actor, harmed.reason, tuple({*UNDOABLE_STATES} - {State.ROLLBACK_FAILED})):
+        raise_alert(Kind.ROLLED_BACK, f"change {change.pk}", harmed.reason, change.workload, change.get_absolute_url())
+    # Also where a person was quicker to undo it.
     for name in lowered(answerable_numbers(change), change.before) if harmed.blames_numbers else []:
         safe = size_of(name, change.before[name][-1])
         remember_setback(change.workload, name, change.numbers[name], None if math.isinf(safe) else safe, harmed.reason)

@@ -105,6 +105,13 @@ def test_one_click_undoes_it_and_blames_no_numbers(nodes, change, undo):
     assert (change.workload.setbacks.count(), nodes[0].report().holds) == (0, [])
 
 
+def test_harm_that_is_told_after_a_person_undid_it_is_still_remembered_once(nodes, change, undo):
+    undo(change)
+    for node in nodes:
+        node.report(events=[Event("e1", change.key, "undone", "It was killed.")])
+    assert change.workload.setbacks.get().harmful == 512 * MIB
+
+
 def test_a_rollback_that_fails_alerts_and_can_be_tried_again(nodes, change, undo):
     undo(change)
     advanced()
