@@ -153,7 +153,7 @@ def test_waves_grow_and_a_shrink_pauses_between_them(node, ask, approve, set_rul
 
 def test_every_live_number_reaches_the_node(node, ask, approve):
     task = node.start("api")
-    approve(ask(node.workload(task), 2 * GIB, cpu_weight=300, cpu_limit_cores=1.5, memory_protected_bytes=GIB))
+    approve(ask(node.workload(task), 2 * GIB, cpu_weight=300, cpu_limit_cores=1.492, memory_protected_bytes=GIB))
     advanced()
     node.obey()
     assert (advanced().state, node.running[task.key].task.limits) == ("watching", Limits(1.5, 300, None, 2 * GIB, GIB))

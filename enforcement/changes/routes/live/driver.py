@@ -1,3 +1,4 @@
+import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, cast
@@ -30,11 +31,11 @@ class Live(Driver):
 
     def advised(self, workload: Workload, advice: Recommendation) -> Numbers:
         numbers = {"cpu_limit_cores": advice.cpu_limit_cores, "memory_max_bytes": advice.hard_limit_bytes}
-        return {name: value for name, value in numbers.items() if value}
+        return {name: _writable(name, value) for name, value in numbers.items() if value}
 
     def normalised(self, workload: Workload, numbers: Numbers) -> Numbers:
         checks.check_together(numbers, self.current(workload))
-        return {name: round(value, 3) if NAMES[name].unit == "cores" else int(value) for name, value in numbers.items()}
+        return {name: _writable(name, value) for name, value in numbers.items()}
 
     def hard_limit(self, workload: Workload, numbers: Numbers) -> tuple[list[int | None], int] | None:
         if not (limit := numbers.get("memory_max_bytes")):
@@ -84,6 +85,11 @@ class Live(Driver):
     def _instances(self, workload: Workload) -> list[Instance]:
         prefetched: list[Instance] | None = getattr(workload, "running_instances", None)
         return running(workload) if prefetched is None else settled(workload, prefetched)
+
+
+def _writable(name: str, value: float) -> float:
+    """systemd keeps a cap in whole percents of a core."""
+    return math.ceil(round(value * 100, 6)) / 100 if NAMES[name].unit == "cores" else int(value)
 
 
 DRIVER = Live()
