@@ -16,6 +16,7 @@ from enforcement.agent.series import Series, rounded_cores
 SCAN_SECONDS = 3
 # Readings further apart than this, as after a suspend, have a gap between them.
 MAX_PAUSE_SECONDS = 5
+MOST_KILL_COUNTS = 5  # in one second
 
 
 class News(NamedTuple):
@@ -64,6 +65,8 @@ class Sampler:
                 new = self._census.scan()
                 for instance in new:
                     self._note("start", instance)
+                if any(each.is_gone for each in self._census.instances.values()):
+                    self._count_kills()  # it may have been killed since they were counted
                 has_changed |= self._close_samples()
             return News(bool(new), has_changed)
 
@@ -117,8 +120,13 @@ class Sampler:
         if self._host_kills <= before:
             return False
         instances = self._census.instances.values()
-        for instance in instances:
-            instance.count_kills()
+        # A kill that a task has counted and the machine not yet would be taken from one that vanished.
+        for _ in range(MOST_KILL_COUNTS):
+            for instance in instances:
+                instance.count_kills()
+            counted, self._host_kills = self._host_kills, self._host.oom_kills(self._clock.uptime())
+            if self._host_kills == counted:
+                break
         # A removed cgroup takes its count with it. Kills that no other task owns up to go to those that vanished.
         unclaimed = max(self._host_kills - before - sum(each.unreported_kills for each in instances), 0)
         suspects = sorted(filter(Instance.may_have_been_killed, instances), key=Instance.fullness, reverse=True)

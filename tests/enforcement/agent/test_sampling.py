@@ -7,6 +7,7 @@ import pytest
 from capacity.protocol import Sample
 from capacity.units import MIB
 from enforcement.agent import processes
+from enforcement.agent.census import Census
 from tests.enforcement.agent.machine import FakeCgroup
 
 PEAK = {1: "max_usage_in_bytes", 2: "peak"}
@@ -311,6 +312,30 @@ def test_a_vanished_cgroup_is_blamed_only_for_an_unclaimed_kill(machine, kills_e
     machine.count_kills(1)
     machine.run(4)
     assert kills(machine.samples()) == expected
+
+
+@pytest.mark.parametrize("first_to_die", ["web", "other"])
+def test_a_kill_that_comes_while_another_is_counted_hides_neither(machine, monkeypatch, first_to_die):
+    web, other = machine.task(), machine.task("apps/other")
+    web.set_limit(128)
+    machine.start_agent("apps/*")
+    deaths = {"web": web.remove, "other": lambda: other.set(kills=1)}
+    deaths.pop(first_to_die)()
+    machine.count_kills(1)
+    # Just after the machine's count is read, or else just before the scan.
+    owner, name = (machine.host, "oom_kills") if first_to_die == "web" else (Census, "scan")
+    real = getattr(owner, name)
+
+    def with_second_death(argument):
+        count = name == "oom_kills" and real(argument)
+        if deaths:
+            deaths.popitem()[1]()
+            machine.count_kills(2)
+        return count or real(argument)
+
+    monkeypatch.setattr(owner, name, with_second_death)
+    machine.run(4)
+    assert kills(machine.samples()) == 1
 
 
 def test_samples_go_under_the_limit_they_were_taken_with(machine, web):
