@@ -36,7 +36,7 @@ class Docker:
     def settings(self, name):
         return json.loads(self("inspect", name))[0]["HostConfig"]
 
-    def start_daemon(self):
+    def start_daemon(self, tries=4):
         # The agent reads the data folder from this file, to name containers.
         Path("/etc/docker").mkdir(exist_ok=True)
         Path("/etc/docker/daemon.json").write_text(json.dumps({"data-root": f"{self.folder}/data"}))
@@ -46,6 +46,8 @@ class Docker:
             command = [self.programs / "usr/sbin/dockerd", *options]
             daemon = subprocess.Popen(command, env=self.environment, stdout=output, stderr=output)
         eventually(lambda: "API listen" in log.read_text() or daemon.poll() is not None, 180)
+        if tries > 1 and "timeout waiting for containerd" in log.read_text():  # as on a busy host
+            return self.start_daemon(tries - 1)
         assert daemon.poll() is None, log.read_text()
         return daemon
 

@@ -18,8 +18,9 @@ def release():
     held.pop().close()
 
 
-def spike(mebibytes):
+def spike(mebibytes, seconds=0):
     hold(mebibytes)
+    time.sleep(float(seconds))
     release()
 
 

@@ -11,7 +11,8 @@ from enforcement.agent.source import GoneError
 
 # A manager needs a moment to learn of a kill.
 SUSPICION_SECONDS = 4
-ASK_SECONDS = 30
+# While no instance is seen, which may be a loop of crashes.
+ASK_SECONDS, WATCHED_ASK_SECONDS = 30, 4
 _SAMPLES_KEPT = 30
 
 
@@ -47,7 +48,8 @@ class Watcher:
         for sighting in news:
             self._take(claim, sighting)
         asked_at = self._asked_at.get((claim.change, claim.workload), 0)
-        is_unsteady = any(not each.sample for each in news) or (not instances and now > asked_at + ASK_SECONDS)
+        is_due = now > asked_at + (WATCHED_ASK_SECONDS if claim.watch else ASK_SECONDS)
+        is_unsteady = any(not each.sample for each in news) or (not instances and is_due)
         if now < self._suspicious_until or is_unsteady or not asked_at:
             self._ask_managers(claim, now)
         if not claim.watch:

@@ -8,6 +8,7 @@ import errno
 import re
 import signal
 import subprocess
+from collections.abc import Iterable
 from pathlib import Path
 
 from enforcement.agent.orders.amounts import CAP, MEMORY, PROTECTION, WEIGHT
@@ -18,7 +19,9 @@ from enforcement.agent.source import GoneError
 TIMEOUT_SECONDS = 20
 _PROPERTIES = {MEMORY: "MemoryMax", PROTECTION: "MemoryLow", WEIGHT: "CPUWeight", CAP: "CPUQuota"}
 _SHOWN = "LoadState,ControlGroup,DropInPaths,MemoryMax,MemoryLimit,MemoryLow,MemoryMin,CPUWeight,CPUQuotaPerSecUSec"
-_DROP_IN = " drop-in"  # after a property's name: "yes" while set-property's file for it exists
+_DROP_IN = " drop-in"  # after a property's name: "yes" while the file of set-property --runtime for it exists
+_RUNTIME_FOLDERS = ("/run/systemd/system.control", "/run/systemd/transient")
+_LASTING_FOLDER = "/etc/systemd/system.control"
 _MICROSECONDS = {"us": 1, "ms": 1e3, "s": 1e6, "min": 6e7}
 
 
@@ -37,7 +40,7 @@ class Unit(Manager):
         settings = {name: shown.get(name, "0") for name in ("MemoryMax", "MemoryLow", "MemoryMin")}
         settings["CPUWeight"] = shown["CPUWeight"].replace("[not set]", "")
         settings["CPUQuota"] = _percent(shown["CPUQuotaPerSecUSec"])
-        drop_ins = {name + _DROP_IN: "yes" if self._own_drop_in(name) else "" for name in settings}
+        drop_ins = {name + _DROP_IN: "yes" if self._set_in(_RUNTIME_FOLDERS, name) else "" for name in settings}
         return settings | drop_ins | {"MemoryLimit": shown.get("MemoryLimit", "")}
 
     def plan(self, field: str, amount: float, current: Settings) -> Settings:
@@ -47,20 +50,16 @@ class Unit(Manager):
             settings = {name: str(amount or "infinity"), **fitted_minimum("MemoryMin", amount, current)}
         else:
             settings = {name: (f"{amount * 100:g}%" if amount else "") if field == CAP else str(amount)}
-        return settings | {each + _DROP_IN: "yes" for each in settings}
+        return settings | {each + _DROP_IN: "yes" for each in settings if not self._is_set_for_good(each)}
 
     def write(self, settings: Settings) -> None:
-        self.read()
         properties = [name for name in settings if not name.endswith(_DROP_IN)]
-        # What someone has set without --runtime would win over it at the next reload.
-        lasting = [name for name in properties if (path := self._own_drop_in(name)) and path.is_relative_to("/etc")]
+        lasting = [name for name in properties if self._is_set_for_good(name)]
         for options, names in ([], lasting), (["--runtime"], [name for name in properties if name not in lasting]):
             if names:
                 _systemctl("set-property", *options, "--", self.name, *(f"{name}={settings[name]}" for name in names))
-        unwanted = [name.removesuffix(_DROP_IN) for name in settings.keys() - properties if not settings[name]]
-        if unwanted:
-            self.read()
-            for path in filter(None, map(self._own_drop_in, unwanted)):
+        for name in settings.keys() - properties:
+            for path in [] if settings[name] else self._set_in(_RUNTIME_FOLDERS, name.removesuffix(_DROP_IN)):
                 path.unlink(missing_ok=True)
 
     def limit_bytes(self, settings: Settings) -> int | None:
@@ -78,9 +77,14 @@ class Unit(Manager):
             raise GoneError
         return shown
 
-    def _own_drop_in(self, name: str) -> Path | None:
-        own = (path for path in self._drop_ins if path.parts[-3] in ("system.control", "transient"))
-        return next((path for path in own if path.name == f"50-{name}.conf"), None)
+    def _set_in(self, folders: Iterable[str], name: str) -> list[Path]:
+        """Not from what systemd shows, which leaves out a drop-in while one of the same name hides it."""
+        paths = (Path(folder, f"{self.name}.d", f"50-{name}.conf") for folder in folders)
+        return [path for path in paths if path.exists()]
+
+    def _is_set_for_good(self, name: str) -> bool:
+        """What someone has set without --runtime would win over it at the next reload."""
+        return bool(self._set_in([_LASTING_FOLDER], name))
 
     def _check_that_it_lasts(self, name: str) -> None:
         """systemd reads drop-ins in the order of their names, whatever their folder."""
