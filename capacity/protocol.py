@@ -217,7 +217,7 @@ class Order:
 class Hold:
     """Values that a workload keeps through restarts and other writers, for as long as replies name them.
 
-    A new instance gets them only if it runs one of `versions`, and starts with values that the change wrote or replaced.
+    A new instance gets them only if it runs one of `versions`, and starts with what the change wrote or replaced.
     """
 
     change: int

@@ -5,10 +5,12 @@ import pytest
 from django.utils import timezone
 
 from capacity.alerts.models import Alert
+from capacity.fleet.models import Instance, Workload
 from capacity.protocol import Event, Outcome, Sample, Values, Vitals
 from capacity.units import DAY, GIB, MIB
 from enforcement.agent.harm import harm, sustained
 from enforcement.changes.models import Change, Step
+from enforcement.changes.routes.live.holds import holds_of
 from enforcement.changes.rules import set_brakes
 from tests.enforcement.changes.steering import advanced, carried_out, watched
 from tests.support.fake_node import ago, minutes
@@ -153,6 +155,14 @@ def test_a_change_of_another_resource_leaves_it_held_and_watched(nodes, change, 
     carried_out(*nodes)
     assert [hold.values for hold in nodes[0].report().holds] == [Values(512 * MIB), Values(cpu_weight=200)]
     assert Change.objects.get(pk=change.pk).state == "watching"
+
+
+@pytest.mark.parametrize(("kind", "holds"), [("systemd", 1), ("nomad", 0)])
+def test_a_hold_outlasts_a_stopped_unit_but_not_an_allocation(nodes, change, kind, holds):
+    Workload.objects.update(kind=kind)
+    assert len(holds_of(nodes[0].row, {change.workload_id})) == 1
+    Instance.objects.update(ended_at=timezone.now() - timedelta(hours=1))
+    assert len(holds_of(nodes[0].row, {change.workload_id})) == holds
 
 
 def test_a_fight_alerts_and_ends_the_hold(nodes, change):

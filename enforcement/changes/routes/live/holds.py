@@ -2,14 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from datetime import timedelta
 from itertools import product
 
-from capacity.fleet.models import Instance, Node
+from django.db.models import Q
+from django.utils import timezone
+
+from capacity.fleet.models import Instance, Kind, Node
 from capacity.protocol import LIFTED, Boost, Hold, Order, Values, Vitals, Watch
 from enforcement.changes.models import Change, Route, State, Step
 from enforcement.changes.numbers import DEFAULT_WEIGHT, READ_BACK, Numbers, in_order
 from enforcement.changes.succession import left_by, standing
 
+RESTARTS_WITHIN = timedelta(minutes=10)
 MOST_REPLACED = 200
 
 
@@ -20,7 +25,9 @@ def order_of(step: Step) -> Order:
 
 
 def holds_of(node: Node, workload_ids: set[int]) -> list[Hold]:
-    labels = set(Instance.objects.filter(node=node, workload__in=workload_ids).values_list("workload", "label"))
+    # A stopped unit or container comes back under its name. An allocation that has ended never does.
+    gone = Q(workload__kind=Kind.NOMAD, ended_at__lt=timezone.now() - RESTARTS_WITHIN)
+    labels = set(Instance.objects.filter(~gone, node=node, workload__in=workload_ids).values_list("workload", "label"))
     changes = defaultdict(list)
     for change in standing(Change.objects.filter(workload__in=workload_ids).order_by("id")):
         changes[change.workload_id].append(change)
