@@ -123,6 +123,15 @@ def test_a_rollback_that_fails_alerts_and_can_be_tried_again(nodes, change, undo
     assert (carried_out(*nodes).state, limits(nodes), alerts()) == ("rolled_back", 3 * [GIB], [])
 
 
+def test_an_agent_whose_own_retry_works_mends_a_failed_rollback(nodes, change):
+    nodes[0].report(events=[Event("e1", change.key, "undo_failed", "It was killed. Docker is slow.")])
+    advanced()
+    nodes[0].report(outcomes=[Outcome(nodes[0].report().undos[0].id, "failed", "Docker is slow.")])
+    assert carried_out(*nodes).state == "rollback_failed"
+    nodes[0].report(events=[Event("e2", change.key, "undone", "It was killed.")])
+    assert (carried_out(*nodes).state, alerts()) == ("rolled_back", ["rolled_back"])
+
+
 def test_a_node_that_was_away_still_gets_its_undo(nodes, change, undo):
     undo(change)
     carried_out(*nodes[1:])

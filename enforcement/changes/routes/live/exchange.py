@@ -70,6 +70,9 @@ def _hear(node: Node, event: Event) -> None:
     actor, reason = f"node {node}", f"{node}: {event.reason}"
     audit.record(actor, f"node.{event.kind}", change, reason=event.reason)
     if event.kind in ("undone", "undo_failed"):
+        if event.kind == "undone" and change.state == State.ROLLBACK_FAILED:
+            change.store(rollback_began_at=timezone.now())  # the agent's own retry worked, so every node is asked anew
+            resume(change)
         take_back(change, Harmed(reason), actor)
         advance_soon()
     elif event.kind == "fight":
