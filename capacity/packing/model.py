@@ -1,0 +1,80 @@
+"""A fleet as the scheduler sees it. Asks are in Nomad's MHz and MiB, since its rules round and compare in those."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Algorithm = Literal["binpack", "spread"]
+Phase = Literal["prestart", "sidecar", "main", "poststop"]
+# For each group, the index of each of its allocations' hosts. One that has no place is left out.
+Placement = Sequence[Sequence[int]]
+
+PLAIN_MHZ_PER_CORE = 1000  # for hosts outside Nomad
+
+
+@dataclass(frozen=True)
+class Host:
+    id: str
+    name: str
+    # What the scheduler may hand out: the total, which a factor may have inflated, less what is reserved.
+    cpu_mhz: int
+    memory_mib: int
+    # What the machine really has.
+    cpu_cores: float
+    memory_bytes: int
+    mhz_per_core: float = PLAIN_MHZ_PER_CORE
+    reserved_cpu_mhz: int = 0
+    reserved_memory_mib: int = 0
+    reservable_cores: int = 0
+    disk_mib: int | None = None  # None is never short
+    datacenter: str = "default"
+    pool: str = "default"
+    node_class: str = ""
+    environment: str = "default"
+    is_eligible: bool = True  # for new allocations
+    monthly_price: float | None = None
+    # What the machine uses outside its tasks.
+    system_cores: float = 0
+    system_bytes: int = 0
+    # Nomad's node, for its attributes, meta, drivers, volumes and networks. Outside Nomad, only "Meta": its labels.
+    spec: Mapping[str, Any] = field(default_factory=dict, repr=False)
+
+
+@dataclass(frozen=True)
+class TaskAsk:
+    workload: str  # its key in `Usage`
+    cpu_mhz: int
+    memory_mib: int
+    cores: int = 0
+    phase: Phase = "main"
+    memory_limit_mib: int | None = None
+
+
+@dataclass(frozen=True)
+class Group:
+    """Tasks that are placed together. Outside Nomad, each workload is a job of one group and one task."""
+
+    job: str  # with its namespace
+    name: str
+    count: int  # a system job has one on each host that takes it, whatever this says
+    tasks: tuple[TaskAsk, ...]
+    type: Literal["service", "batch", "system", "sysbatch"] = "service"
+    priority: int = 50
+    disk_mib: int = 0
+    datacenters: tuple[str, ...] = ("*",)
+    pool: str = "all"
+    # Nomad's own, for constraints, affinities, spreads, drivers, ports, volumes and devices.
+    job_spec: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    spec: Mapping[str, Any] = field(default_factory=dict, repr=False)
+
+    @property
+    def label(self) -> str:
+        return f"{self.job}/{self.name}" if self.name else self.job
+
+
+@dataclass(frozen=True)
+class Fleet:
+    hosts: Sequence[Host]
+    groups: Sequence[Group]
+    placement: Placement  # as it is now
+    algorithm: Algorithm = "binpack"
