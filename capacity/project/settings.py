@@ -90,6 +90,7 @@ INSTALLED_APPS = [
     "capacity.cluster",
     "capacity.history",
     "capacity.recommendations",
+    "capacity.planning",
     "capacity.uploads",
     "enforcement.changes",
 ]

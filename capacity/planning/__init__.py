@@ -1,0 +1,1 @@
+"""Saved capacity plans, prices and forecasts."""
