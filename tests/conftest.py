@@ -13,6 +13,11 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: not item.nodeid.startswith(SLOWEST))
 
 
+def pytest_make_parametrize_id(val, argname):
+    """A file's content may hold the time, and parallel workers must agree on each test's name."""
+    return argname if isinstance(val, bytes) or (isinstance(val, str) and "\n" in val) else None
+
+
 @pytest.fixture
 def cast(db):
     """One person of each role, by role."""
