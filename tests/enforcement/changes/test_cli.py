@@ -10,8 +10,8 @@ import pytest
 from capacity.accounts.tokens import create_token
 from capacity.project.cli import main
 from capacity.units import GIB, MIB
-from enforcement.changes.cli import running
-from enforcement.changes.cli.numbers import OPTIONS
+from enforcement.cli import running
+from enforcement.cli.numbers import OPTIONS
 from enforcement.changes.models import Brakes, Change
 from enforcement.changes.numbers import NAMES
 from enforcement.changes.tasks import advance_changes
@@ -125,6 +125,6 @@ def test_bad_input_is_explained(trimtab, make_node, tmp_path):
 
 def test_it_has_an_option_for_every_number_and_loads_nothing_heavy():
     assert OPTIONS.keys() == NAMES.keys()
-    modules = ", ".join(f"enforcement.changes.cli.{name}" for name in ("change", "queue", "unfreeze"))
+    modules = ", ".join(f"enforcement.cli.{name}" for name in ("change", "queue", "unfreeze"))
     script = f"import sys, {modules}; print(sys.modules.keys() & {{'django', 'numpy', 'polars', 'rich'}})"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from itertools import zip_longest
 
 from capacity.usage.output.text import printable
-from enforcement.changes.cli.remote import Json
+from enforcement.cli.remote import Json
 
 LINE_HEADINGS = ["Per instance", "Current", "Proposed", "Difference", "In total"]
 RESTARTS = {"none": "no restart", "next_run": "next run", "rolling": "rolling restart", "downtime": "DOWNTIME"}

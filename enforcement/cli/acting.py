@@ -4,10 +4,10 @@ import argparse
 from typing import NamedTuple
 
 from capacity.errors import UserError
-from enforcement.changes.cli import showing
-from enforcement.changes.cli.numbers import numbers_in, part_of
-from enforcement.changes.cli.remote import Json, Server
-from enforcement.changes.cli.running import Exit, confirm, positive, waited
+from enforcement.cli import showing
+from enforcement.cli.numbers import numbers_in, part_of
+from enforcement.cli.remote import Json, Server
+from enforcement.cli.running import Exit, confirm, positive, waited
 
 IN_FORCE = ("watching", "done")
 

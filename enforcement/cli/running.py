@@ -9,8 +9,8 @@ from enum import IntEnum
 from pathlib import Path
 
 from capacity.errors import UserError
-from enforcement.changes.cli import showing
-from enforcement.changes.cli.remote import Json, Server, UnreachableError
+from enforcement.cli import showing
+from enforcement.cli.remote import Json, Server, UnreachableError
 
 POLL_SECONDS = 1
 MOVING = ("pending", "approved", "applying")

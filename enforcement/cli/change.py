@@ -12,9 +12,9 @@ another way, 5 --wait timed out, 6 the server is out of reach.
 
 import argparse
 
-from enforcement.changes.cli import acting, reading
-from enforcement.changes.cli.numbers import add_numbers
-from enforcement.changes.cli.running import Command, add_common, positive, run_command
+from enforcement.cli import acting, reading
+from enforcement.cli.numbers import add_numbers
+from enforcement.cli.running import Command, add_common, positive, run_command
 
 ACTIONS: dict[str, tuple[Command, str, str]] = {
     "list": (reading.list_changes, "list changes, newest first", "--state pending --state applying"),

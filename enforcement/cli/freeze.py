@@ -6,9 +6,9 @@ trimtab freeze --reason "Incident 412"
 import argparse
 from functools import partial
 
-from enforcement.changes.cli import showing
-from enforcement.changes.cli.remote import Server
-from enforcement.changes.cli.running import Exit, add_common, run_command
+from enforcement.cli import showing
+from enforcement.cli.remote import Server
+from enforcement.cli.running import Exit, add_common, run_command
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

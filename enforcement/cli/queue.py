@@ -10,8 +10,8 @@ Act on an entry with `trimtab change`.
 import argparse
 from functools import partial
 
-from enforcement.changes.cli.reading import list_queue
-from enforcement.changes.cli.running import add_common, positive, run_command
+from enforcement.cli.reading import list_queue
+from enforcement.cli.running import add_common, positive, run_command
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -5,8 +5,8 @@ trimtab unfreeze
 
 import argparse
 
-from enforcement.changes.cli import freeze
-from enforcement.changes.cli.running import add_common
+from enforcement.cli import freeze
+from enforcement.cli.running import add_common
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

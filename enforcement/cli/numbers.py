@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from capacity.errors import UserError
 from capacity.units import parse_typed_bytes
-from enforcement.changes.cli.running import positive
+from enforcement.cli.running import positive
 
 
 def _memory(text: str) -> int:

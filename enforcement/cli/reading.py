@@ -3,9 +3,9 @@
 import argparse
 
 from capacity.errors import UserError
-from enforcement.changes.cli import showing
-from enforcement.changes.cli.remote import Json, Server
-from enforcement.changes.cli.running import Exit
+from enforcement.cli import showing
+from enforcement.cli.remote import Json, Server
+from enforcement.cli.running import Exit
 
 
 def list_queue(server: Server, arguments: argparse.Namespace) -> Exit:

@@ -1,1 +1,0 @@
-"""The approval workflow from a terminal, against a server's API. Nothing here imports Django."""

@@ -1,0 +1,1 @@
+"""Commands that work against a server's API. Nothing here imports Django."""
