@@ -1,8 +1,9 @@
 """A fleet as the scheduler sees it. Asks are in Nomad's MHz and MiB, since its rules round and compare in those."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
 
 Algorithm = Literal["binpack", "spread"]
 Phase = Literal["prestart", "sidecar", "main", "poststop"]
@@ -50,6 +51,15 @@ class TaskAsk:
     memory_limit_mib: int | None = None
 
 
+class Size(NamedTuple):
+    """What one allocation holds. Each of its `cores` also takes its host's `mhz_per_core`, beyond `cpu_mhz`."""
+
+    cpu_mhz: int
+    memory_mib: int
+    disk_mib: int
+    cores: int
+
+
 @dataclass(frozen=True)
 class Group:
     """Tasks that are placed together. Outside Nomad, each workload is a job of one group and one task."""
@@ -70,6 +80,23 @@ class Group:
     @property
     def label(self) -> str:
         return f"{self.job}/{self.name}" if self.name else self.job
+
+    @property
+    def is_system(self) -> bool:
+        return self.type in ("system", "sysbatch")
+
+    @cached_property
+    def size(self) -> Size:
+        cpu_mhz = _most_at_once((task.phase, task.cpu_mhz) for task in self.tasks if not task.cores)
+        memory_mib = _most_at_once((task.phase, task.memory_mib) for task in self.tasks)
+        return Size(cpu_mhz, memory_mib, self.disk_mib, sum(task.cores for task in self.tasks))
+
+
+def _most_at_once(asks: Iterable[tuple[Phase, int]]) -> int:
+    total = {"prestart": 0, "sidecar": 0, "main": 0, "poststop": 0}
+    for phase, ask in asks:
+        total[phase] += ask
+    return max(total["sidecar"] + max(total["prestart"], total["main"]), total["poststop"])
 
 
 @dataclass(frozen=True)
