@@ -27,6 +27,7 @@ def _proxies(group: Json) -> Iterator[Json]:
         if connect and (connect["SidecarService"] is not None or connect["Gateway"] is not None):
             is_sidecar, custom = connect["Gateway"] is None, connect["SidecarTask"]
             task = {
+                "Constraints": [{"LTarget": "${attr.consul.grpc}", "Operand": ">", "RTarget": "0"}],
                 "Name": f"connect-{'proxy' if is_sidecar else 'gateway'}-{service['Name']}",
                 "Driver": custom["Driver"] or "docker",
                 "Lifecycle": {"Hook": "prestart", "Sidecar": True} if is_sidecar else None,

@@ -12,23 +12,13 @@ from capacity.packing.scheduler.spreading import Scores, spread_weight, spreads_
 if TYPE_CHECKING:
     from capacity.packing.ledger import Ledger
 
-FIT, ANTI_AFFINITY, AFFINITY, SPREAD, FINAL = (
-    "binpack",
-    "job-anti-affinity",
-    "node-affinity",
-    "allocation-spread",
-    "normalized-score",
-)
+FIT, ANTI_AFFINITY, AFFINITY = "binpack", "job-anti-affinity", "node-affinity"
+SPREAD, FINAL = "allocation-spread", "normalized-score"
 
 
 def scores(ledger: "Ledger", g: int, h: int, algorithm: Algorithm) -> dict[str, float]:
     """For one more allocation, by the names in Nomad's metrics. One that does not apply is 0."""
-    scorer, hosts = Scorer(ledger, g, algorithm), np.array([h])
-    parts = scorer.own_parts(hosts)
-    parts |= {SPREAD: scorer.spread(hosts), FINAL: scorer.final(hosts, *summed(parts))}
-    return {
-        name: float(parts[name][0]) if name in parts else 0.0 for name in (FIT, ANTI_AFFINITY, AFFINITY, SPREAD, FINAL)
-    }
+    return Scorer(ledger, g, algorithm).named(h)
 
 
 def summed(parts: dict[str, Scores]) -> tuple[Scores, Scores]:
@@ -44,21 +34,24 @@ class Scorer:
     """Of one group. `earlier_weight` is that of the spread blocks of the groups before it in the evaluation."""
 
     def __init__(self, ledger: "Ledger", g: int, algorithm: Algorithm, earlier_weight: int = 0) -> None:
-        self._ledger, self._g, self._algorithm, self._group = ledger, g, algorithm, ledger.groups[g]
+        group = self._group = ledger.groups[g]
+        self._ledger, self._g, self._algorithm = ledger, g, algorithm
+        weight = 0 if group.is_system else spread_weight(group)
+        self.spreads = list(spreads_of(group, ledger.rules.attributes, earlier_weight + weight)) if weight else []
+        self.affinities = self._affinities(blocks) if (blocks := at_every_level(group, "Affinities")) else None
         self._penalties: Scores | None = None
-        for h in ledger.hosts_of(g):
-            self._penalize(h)
-        group, self.spreads, self.affinities = self._group, [], None
-        if weight := spread_weight(group):
-            self.spreads = spreads_of(group, ledger.rules.attributes, ledger.hosts_of(g), earlier_weight + weight)
-        if blocks := at_every_level(group, "Affinities"):
-            self.affinities = self._affinities(blocks)
+        for h, count in ledger.hosts_of(g).items():
+            self._note(h, count)
 
     def place(self, h: int) -> None:
         self._ledger.add(self._g, h)
-        self._penalize(h)
-        for spread in self.spreads:
-            spread.add(h)
+        self._note(h, 1)
+
+    def named(self, h: int) -> dict[str, float]:
+        hosts = np.array([h])
+        parts = self.own_parts(hosts)
+        parts |= {SPREAD: self.spread(hosts), FINAL: self.final(hosts, *summed(parts))}
+        return {ANTI_AFFINITY: 0.0, AFFINITY: 0.0} | {name: float(part[0]) for name, part in parts.items()}
 
     def own_parts(self, hosts: Numbers) -> dict[str, Scores]:
         """Those that change only when the host itself gets an allocation."""
@@ -92,7 +85,9 @@ class Scorer:
         fit: Scores = (20 - emptiness if self._algorithm == "binpack" else emptiness - 2) / 18
         return fit
 
-    def _penalize(self, h: int) -> None:
+    def _note(self, h: int, added: int) -> None:
+        for spread in self.spreads:
+            spread.add(h, added)
         if self._penalties is None:
             self._penalties = np.zeros(len(self._ledger.hosts))
         self._penalties[h] = -(self._ledger.hosts_of(self._g)[h] + 1) / (self._group.count or 1)
