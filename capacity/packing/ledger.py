@@ -78,6 +78,15 @@ class Ledger:
         """How many allocations of the group each host has, if any."""
         return self._by_group.rows[g]
 
+    def allocations(self, g: int, h: Any) -> Any:
+        """How many of the group's are on that host, or on each of those."""
+        counts = self.hosts_of(g)
+        if isinstance(h, int):
+            return counts.get(h, 0)
+        by_host = np.zeros(len(self.hosts), np.int64)
+        by_host[list(counts)] = list(counts.values())
+        return by_host[h]
+
     def groups_on(self, h: int) -> Mapping[int, int]:
         return self._by_host.rows[h]
 
@@ -96,6 +105,9 @@ class Ledger:
         yield "memory", self.free_memory_mib[h] >= size.memory_mib
         yield "disk", self.free_disk_mib[h] >= size.disk_mib
 
+    def has_room(self, g: int, h: int) -> bool:
+        return all(is_enough for _, is_enough in self.room(g, h))
+
     def feasible(self, g: int) -> Mask:
         """The eligible hosts that pass its filters, full or closed as they may be. It is shared and read-only."""
         return self.rules.feasible(g)
@@ -112,7 +124,7 @@ class Ledger:
         return bool(
             self.is_open[h]
             and self.feasible(g)[h]
-            and all(is_enough for _, is_enough in self.room(g, h))
+            and self.has_room(g, h)
             and all(quota.allows(self, h) for quota in self.rules.quotas(g))
         )
 

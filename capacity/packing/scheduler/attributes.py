@@ -1,6 +1,6 @@
 """What `${...}` stands for on each host, and which hosts meet a constraint."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -38,15 +38,21 @@ class Column(NamedTuple):
     values: list[str | None]  # each once; the first is `None`, for hosts that lack it
     codes: Numbers  # by host, the index of its value
 
+    def where(self, test: Callable[[str], bool]) -> Mask:
+        return np.array([value is not None and test(value) for value in self.values])[self.codes]
+
 
 class Attributes:
     def __init__(self, hosts: Sequence[Host]) -> None:
         self.hosts = hosts
         self.column, self.meeting = cache(self._column), cache(self._meeting)
 
-    def _column(self, target: str) -> Column:
+    def where(self, test: Callable[[Host], bool]) -> Mask:
+        return np.fromiter(map(test, self.hosts), bool, len(self.hosts))
+
+    def _column(self, target: str, read: Callable[[Host, str], str | None] = attribute_of) -> Column:
         known: dict[str | None, int] = {None: 0}
-        codes = [known.setdefault(attribute_of(host, target), len(known)) for host in self.hosts]
+        codes = [known.setdefault(read(host, target), len(known)) for host in self.hosts]
         return Column(list(known), np.array(codes, np.int64))
 
     def _meeting(self, constraint: Constraint) -> Mask | None:

@@ -1,12 +1,11 @@
 """Each rule that the simulator cannot follow, by the group that has it."""
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from collections.abc import Iterator, Sequence
 
 from capacity.packing.model import Group
 from capacity.packing.scheduler.attributes import Attributes
 from capacity.packing.scheduler.blocks import at, at_every_level, constraint_of, in_resources, listed, volumes
-from capacity.packing.scheduler.filters import COUNTING_OPERATORS, HostVolume, host_volume
+from capacity.packing.scheduler.filters import COUNTING_OPERATORS
 
 PREEMPTION_GAP = 10  # Nomad evicts only allocations whose priority is at least this much lower
 FEW_DYNAMIC_PORTS = 1000
@@ -14,7 +13,7 @@ FEW_DYNAMIC_PORTS = 1000
 
 def caveats_of(attributes: Attributes, groups: Sequence[Group]) -> list[str]:
     hosts, lowest = attributes.hosts, min((group.priority for group in groups), default=0)
-    is_dynamic = cache(lambda volume: any(each.get("ID") for host in hosts for each in volume.found_on(host)))
+    dynamic = {name for host in hosts for name, each in (host.spec.get("HostVolumes") or {}).items() if at(each, "ID")}
     ranges = [[at(host.spec, "NodeResources", key) for key in ("MinDynamicPort", "MaxDynamicPort")] for host in hosts]
     has_few_ports = any(first and last and last - first < FEW_DYNAMIC_PORTS for first, last in ranges)
     found = (
@@ -22,7 +21,7 @@ def caveats_of(attributes: Attributes, groups: Sequence[Group]) -> list[str]:
         for group in groups
         for caveat in (
             *_of_constraints(group, attributes),
-            *_of_volumes(group, is_dynamic),
+            *_of_volumes(group, dynamic),
             *_of_resources(group, has_few_ports),
             *_of_preemption(group, lowest),
         )
@@ -40,14 +39,14 @@ def _of_constraints(group: Group, attributes: Attributes) -> Iterator[str]:
                 yield outcome.format(each)
 
 
-def _of_volumes(group: Group, is_dynamic: Callable[[HostVolume], bool]) -> Iterator[str]:
+def _of_volumes(group: Group, dynamic: set[str]) -> Iterator[str]:
     for volume in volumes(group):
         source = volume.get("Source")
         if volume.get("Type") == "csi":
             yield f"CSI volume {source} is taken to be within reach of every node."
         elif volume.get("PerAlloc"):
             yield f"any node with one of the host volumes {source}[n] is taken to suit any of its allocations."
-        elif volume.get("Sticky") or is_dynamic(host_volume(volume)):
+        elif volume.get("Sticky") or source in dynamic:
             yield f"the claims and access modes of host volume {source} are not checked."
 
 

@@ -1,5 +1,6 @@
 """Placing allocations job by job, as Nomad's evaluations do."""
 
+import math
 from collections import defaultdict
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
@@ -7,12 +8,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from capacity.packing.model import Algorithm
-from capacity.packing.scheduler.sampling import MOST_SKIPPED, WIDE_LIMIT, choose, first_limit
-from capacity.packing.scheduler.scoring import Scorer, summed
-from capacity.packing.scheduler.spreading import spread_weight
+from capacity.packing.scheduler.ring import Ring, turned
+from capacity.packing.scheduler.scoring import Scorer
 
 if TYPE_CHECKING:
     from capacity.packing.ledger import Ledger
+
+WIDE_LIMIT = 100
 
 
 def schedule(
@@ -63,6 +65,7 @@ class _Evaluation:
     def __init__(self, ledger: "Ledger", algorithm: Algorithm, random: np.random.Generator) -> None:
         self._ledger, self._algorithm = ledger, algorithm
         self._order, self._limit, self._spread_weight = random.permutation(len(ledger.hosts)), 0, 0
+        self._last_seen: int | None = None
 
     def place_on_each(self, g: int, count: int) -> int:
         for h in self._order[self._ledger.fitting(g)[self._order]].tolist():
@@ -73,36 +76,17 @@ class _Evaluation:
 
     def place(self, g: int, count: int) -> int:
         """Gives how many are left. The wide limit and the spread weights carry over to the job's later groups."""
-        ledger, group = self._ledger, self._ledger.groups[g]
-        scorer = Scorer(ledger, g, self._algorithm, self._spread_weight)
-        if scorer.spreads or scorer.affinities is not None:
-            self._limit = max(WIDE_LIMIT, group.count)
-            self._spread_weight += spread_weight(group)
-        elif not self._limit:
-            in_reach = np.count_nonzero(ledger.rules.in_reach(g) & ledger.is_open)
-            self._limit = first_limit(int(in_reach), group.type == "batch")
-        affects_others = any(quota.codes is not None for quota in ledger.rules.quotas(g))
-        while count and (placed := self._go_round(g, scorer, 1 if affects_others else count)):
-            count -= placed
-        return count
+        scorer = Scorer(self._ledger, g, self._algorithm, self._spread_weight)
+        self._spread_weight += scorer.spread_weight
+        if scorer.has_preferences:
+            self._limit = max(WIDE_LIMIT, self._ledger.groups[g].count)
+        if self._last_seen is not None:
+            self._order = turned(self._order, int((self._order == self._last_seen).argmax()) + 1)
+        ring = Ring(self._ledger, g, scorer, self._order)
+        left = ring.place(count, self._limit or self._narrow_limit(g))
+        self._last_seen = ring.last_seen
+        return left
 
-    def _go_round(self, g: int, scorer: Scorer, most: int) -> int:
-        """Places until a host would come up twice. Until then, what was worked out at the start still holds."""
-        order, limit, width = self._order, self._limit, self._limit + MOST_SKIPPED
-        places = self._ledger.fitting(g)[order].nonzero()[0][: most * width]
-        if not len(places):
-            return 0
-        hosts = order[places]
-        total, counted = summed(scorer.own_parts(hosts))
-        fixed = None if scorer.spreads else scorer.final(hosts, total, counted)
-        start = placed = 0
-        while not placed or (placed < most and start + width <= len(hosts)):
-            window = slice(start, start + width)
-            scores = scorer.final(hosts[window], total[window], counted[window]) if fixed is None else fixed[window]
-            winner, seen = choose(scores, limit)
-            scorer.place(hosts.item(start + winner))
-            start, placed = start + seen, placed + 1
-        if start:
-            stop = places[start - 1] + 1
-            self._order = np.concatenate((order[stop:], order[:stop]))
-        return placed
+    def _narrow_limit(self, g: int) -> int:
+        host_count = np.count_nonzero(self._ledger.rules.in_reach(g) & self._ledger.is_open)
+        return 2 if self._ledger.groups[g].type == "batch" or host_count < 4 else math.ceil(math.log2(host_count))

@@ -23,12 +23,16 @@ class Quota:
     most: Numbers  # by host: the most that may be held already
     codes: Numbers | None = None  # hosts with the same code count together
 
+    def slack(self, ledger: "Ledger") -> Numbers:
+        """By host, how much more may be held after one more allocation. It is negative where none is allowed."""
+        placed = [(h, count * weight) for g, weight in self.weights.items() for h, count in ledger.hosts_of(g).items()]
+        if not placed:
+            return self.most
+        held = np.bincount(*zip(*placed, strict=True), minlength=len(self.most))
+        return self.most - (held if self.codes is None else np.bincount(self.codes, held)[self.codes]).astype(np.int64)
+
     def allowing(self, ledger: "Ledger") -> Mask:
-        held = np.zeros(len(self.most), np.int64)
-        for g, weight in self.weights.items():
-            if counts := ledger.hosts_of(g):
-                held[list(counts)] += np.fromiter(counts.values(), np.int64) * weight
-        return (held if self.codes is None else np.bincount(self.codes, held)[self.codes]) <= self.most
+        return self.slack(ledger) >= 0
 
     def allows(self, ledger: "Ledger", h: int) -> bool:
         if self.codes is not None:

@@ -2,28 +2,23 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 
 from capacity.packing.model import Group, Host
 from capacity.packing.scheduler.attributes import Attributes, Mask
-from capacity.packing.scheduler.blocks import Constraint
 from capacity.packing.scheduler.caveats import caveats_of
-from capacity.packing.scheduler.filters import Need, needs_of, reach_of
+from capacity.packing.scheduler.filters import Filter, Need, needs_of, reach_of
 from capacity.packing.scheduler.quotas import Quotas
-
-
-class Filter(NamedTuple):
-    reason: str  # what is wrong with the other hosts
-    passing: Mask
 
 
 class Rules:
     def __init__(self, hosts: Sequence[Host], groups: Sequence[Group]) -> None:
-        self._hosts, self._groups, self.attributes = hosts, groups, Attributes(hosts)
+        self._groups, self.attributes = groups, Attributes(hosts)
+        self.ln10_per_mhz = np.log(10) / np.array([max(host.cpu_mhz, 1) for host in hosts])
+        self.ln10_per_mib = np.log(10) / np.array([max(host.memory_mib, 1) for host in hosts])
         quotas = Quotas(self.attributes, groups)
-        self._filter, passing = cache(self._make_filter), cache(self._passing)
+        self._filter, passing = cache(lambda need: need[0](self.attributes, *need[1:])), cache(self._passing)
         self.quotas = cache(lambda g: tuple(quotas.of(g)))
         self.feasible = cache(lambda g: passing(tuple(needs_of(groups[g]))))
         self.in_reach = cache(lambda g: passing(reach_of(groups[g])))
@@ -33,13 +28,7 @@ class Rules:
     def filters(self, g: int) -> list[Filter]:
         return [self._filter(need) for need in needs_of(self._groups[g])]
 
-    def _make_filter(self, need: Need | Constraint) -> Filter:
-        if not isinstance(need, Constraint):
-            return Filter(str(need), np.array([need.is_met(host) for host in self._hosts], bool))
-        meeting = self.attributes.meeting(need)
-        return Filter(f"constraint {need} is not met", np.ones(len(self._hosts), bool) if meeting is None else meeting)
-
-    def _passing(self, needs: tuple[Need | Constraint, ...]) -> Mask:
+    def _passing(self, needs: tuple[Need, ...]) -> Mask:
         passing: Mask = np.logical_and.reduce([self._filter(need).passing for need in needs])
         passing.flags.writeable = False
         return passing

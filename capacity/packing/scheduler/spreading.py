@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from capacity.packing.model import Group
-from capacity.packing.scheduler.attributes import Attributes, Column
+from capacity.packing.scheduler.attributes import Attributes, Column, Numbers
 from capacity.packing.scheduler.blocks import Block, listed
 
 Scores = NDArray[np.float64]
@@ -37,8 +37,11 @@ class Spread(ABC):
     def add(self, h: int, count: int = 1) -> None: ...
 
     @abstractmethod
-    def boosts(self) -> Scores:
+    def _boosts(self) -> Scores:
         """By code."""
+
+    def of(self, hosts: Numbers) -> Scores:
+        return self._boosts()[self.codes[hosts]]
 
 
 class EvenSpread(Spread):
@@ -54,7 +57,7 @@ class EvenSpread(Spread):
         if code := self._counted_as[h]:
             self._used[code] += count
 
-    def boosts(self) -> Scores:
+    def _boosts(self) -> Scores:
         in_use = self._used[self._used.nonzero()]
         if len(in_use):
             least, most = in_use.item(in_use.argmin()), in_use.item(in_use.argmax())
@@ -78,9 +81,11 @@ class TargetSpread(Spread):
     def add(self, h: int, count: int = 1) -> None:
         self._used[self.codes[h]] += count
 
-    def boosts(self) -> Scores:
+    def _boosts(self) -> Scores:
         pairs = zip(self._desired, self._used, strict=True)
-        boosts = np.array([(desired - (used + 1)) / desired * self._share if desired else WORST for desired, used in pairs])
+        boosts = np.array(
+            [(desired - (used + 1)) / desired * self._share if desired else WORST for desired, used in pairs]
+        )
         if 0 in self._desired:  # a target of 0% ranks with the worst
             boosts[[desired == 0 for desired in self._desired]] = boosts.min()
         return boosts
