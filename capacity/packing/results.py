@@ -93,6 +93,7 @@ class Draining(Struct, frozen=True):
     lower_bound: int  # no placement needs fewer nodes, spares aside
     nodes_to_add: int = 0  # where today's are too few
     why_no_more: str = ""
+    moves_left_out: int = 0  # that follow those listed
 
 
 class ShapeOutcome(Struct, frozen=True):
@@ -127,9 +128,13 @@ class Resilience(Struct, frozen=True):
     nodes: list[Loss]  # only those whose loss leaves something unplaced
     datacenters: list[Loss]
     concentrated: list[Concentration]  # services with all their replicas in one place
+    nodes_left_out: int = 0  # beyond the worst, which are listed
+    concentrated_left_out: int = 0
 
 
 class Share(Struct, frozen=True):
+    """Of the memory that is asked, system jobs aside."""
+
     value: str
     target_percent: float
     actual_percent: float
@@ -153,6 +158,7 @@ class Balance(Struct, frozen=True):
     moves: list[Move]
     spreads: list[SpreadAdvice]
     idle: list[Idle]
+    idle_left_out: int = 0
 
 
 class Forecast(Struct, frozen=True):

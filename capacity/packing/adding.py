@@ -1,0 +1,109 @@
+"""More nodes like those there are, for what found no place."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import cycle, islice, zip_longest
+
+import numpy as np
+
+from capacity.packing.ledger import Ledger
+from capacity.packing.model import Algorithm, Group, Host
+from capacity.packing.scheduler import schedule
+from capacity.packing.scheduler.attributes import Mask
+
+MOST_HOSTS, MOST_ROUNDS = 25_000, 40
+
+
+def like(host: Host, number: int) -> Host:
+    """A new machine: it has nothing that is unique to the other, such as its host name."""
+    shared = {
+        key: {name: value for name, value in (host.spec.get(key) or {}).items() if not name.startswith("unique.")}
+        for key in ("Attributes", "Meta")
+    }
+    name = f"new node {number} (like {host.name})"
+    return replace(host, id=name, name=name, spec={**host.spec, **shared})
+
+
+def with_hosts(ledger: Ledger, more: Sequence[Host]) -> Ledger:
+    """The system jobs are started on them."""
+    grown = Ledger([*ledger.hosts, *more], ledger.groups, ledger.placement())
+    schedule(grown, {g: len(more) for g, group in enumerate(ledger.groups) if group.is_system and group.count})
+    return grown
+
+
+def extend(ledger: Ledger, unplaced: dict[int, int], algorithm: Algorithm, seed: int) -> tuple[Ledger, dict[int, int]]:
+    """Each round adds no more than what is left must need. Gives what no number of nodes would help, by group."""
+    models = ledger.hosts
+    probe = with_hosts(Ledger([], ledger.groups), [like(host, 0) for host in models])
+    hopeless = {g: count for g, count in unplaced.items() if ledger.groups[g].is_system or not probe.fitting(g).any()}
+    waiting = {g: count for g, count in unplaced.items() if g not in hopeless}
+    for _ in range(MOST_ROUNDS):
+        chosen = list(islice(_models_needed(probe, waiting), max(0, MOST_HOSTS - len(ledger.hosts))))
+        if not chosen:
+            break
+        first = len(ledger.hosts) - len(models) + 1
+        grown = with_hosts(ledger, [like(models[h], number) for number, h in enumerate(chosen, first)])
+        left = schedule(grown, waiting, algorithm, seed)
+        if left == waiting:
+            break
+        ledger, waiting = _without_unused(grown, len(models)), left
+    return ledger, hopeless | waiting
+
+
+def _models_needed(probe: Ledger, waiting: dict[int, int]) -> Iterator[int]:
+    """The choosiest groups first. Those that could share their new nodes wait for the next round."""
+    by_hosts: dict[bytes, dict[int, int]] = defaultdict(dict)
+    for g, count in waiting.items():
+        by_hosts[probe.fitting(g).tobytes()][g] = count
+    served = np.zeros(len(probe.hosts), bool)
+    for key in sorted(by_hosts, key=lambda key: key.count(1)):
+        suiting = np.frombuffer(key, bool)
+        if not (suiting & served).any():
+            served |= suiting
+            usual = _usual_hosts(probe, suiting)
+            yield from islice(cycle(usual), _least_count(probe, usual[0], by_hosts[key]))
+
+
+def _usual_hosts(probe: Ledger, suiting: Mask) -> list[int]:
+    """Those of the most common size, with the datacenters taking turns."""
+    sizes = {
+        h: (probe.hosts[h].cpu_cores, round(probe.hosts[h].memory_bytes, -9)) for h in suiting.nonzero()[0].tolist()
+    }
+    counts = Counter(sizes.values())
+    usual = max(counts, key=lambda size: (counts[size], size))
+    by_datacenter = defaultdict(list)
+    for h in (h for h, size in sizes.items() if size == usual):
+        by_datacenter[probe.hosts[h].datacenter].append(h)
+    return [h for turn in zip_longest(*by_datacenter.values()) for h in turn if h is not None]
+
+
+def _least_count(probe: Ledger, h: int, counts: dict[int, int]) -> int:
+    cpu = sum(probe.cpu_ask_mhz(g, h) * count for g, count in counts.items()) / max(1, probe.free_cpu_mhz[h])
+    memory = sum(probe.groups[g].size.memory_mib * count for g, count in counts.items()) / max(
+        1, probe.free_memory_mib[h]
+    )
+    largest = sorted(counts, key=lambda g: -counts[g])[:20]
+    return math.ceil(max(cpu, memory, *(counts[g] / _most_on(probe, g, h, counts[g]) for g in largest)))
+
+
+def _most_on(probe: Ledger, g: int, h: int, count: int) -> int:
+    trial, placed = probe.copy(), 0
+    while placed < count and trial.fits(g, h):
+        trial.add(g, h)
+        placed += 1
+    return placed
+
+
+def _without_unused(ledger: Ledger, original: int) -> Ledger:
+    groups: Sequence[Group] = ledger.groups
+    kept = [
+        h for h in range(len(ledger.hosts)) if h < original or any(not groups[g].is_system for g in ledger.groups_on(h))
+    ]
+    if len(kept) == len(ledger.hosts):
+        return ledger
+    index = {h: place for place, h in enumerate(kept)}
+    placement = [[index[h] for h in places if h in index] for places in ledger.placement()]
+    hosts = [ledger.hosts[h] for h in kept]
+    return Ledger(hosts, groups, placement)

@@ -1,0 +1,125 @@
+"""Ways of getting a board onto fewer hosts."""
+
+import random
+from collections.abc import Callable
+
+import numpy as np
+
+from capacity.packing.draining.board import Board
+from capacity.packing.draining.rehousing import Rehousing, best_host, largest_first, scarcity
+
+MOST_ROUNDS = 6
+EJECTIONS_A_NODE, LEAST_EJECTIONS, MOST_EJECTIONS = 400, 1200, 12_000
+
+
+def bill(board: Board) -> tuple[float, int]:
+    """Less is better. Prices count only if every host has one."""
+    prices = [host.monthly_price for host in board.ledger.hosts]
+    cost = 0 if None in prices else float(np.array(prices)[board.is_kept].sum())
+    return round(cost, 6), int(board.is_kept.sum())
+
+
+def drain_order(board: Board) -> list[int]:
+    """The dearest first, outright or for what they hold, whichever would save more. Then the small and the empty."""
+    total = board.room.sum(axis=0) + 1
+    holding = board.room @ ((board.size.sum(axis=0) + 1) / total**2) + 1e-30
+    price = np.array([host.monthly_price or 0 for host in board.ledger.hosts])
+    moves = [len(each) for each in board.residents]
+    sizes = np.round(np.log(holding) / np.log(1.05))  # a few MiB more is the same size
+    orders = [
+        np.lexsort((moves, sizes, -dearness, board.may_receive)).tolist() for dearness in (price / 1.05**sizes, price)
+    ]
+
+    def hoped_for(order: list[int]) -> tuple[float, int]:
+        trial = board.copy()
+        _release_by_totals(trial, order)
+        return bill(trial)
+
+    best: list[int] = min(orders, key=hoped_for)
+    return best
+
+
+def drain_directly(board: Board, order: list[int], tick: Callable[[float], None]) -> None:
+    """Moves only what is on the hosts to go, the largest first. A host with something that fits nowhere is kept."""
+    untried = order
+    for _ in range(MOST_ROUNDS):
+        released = _release_by_totals(board, untried)
+        weights = scarcity(board)
+        leaving = largest_first(board, (a for h in released for a in board.residents[h]), weights)
+        for done, a in enumerate(leaving):
+            tick(done / len(leaving))
+            if not board.is_kept[source := board.host[a]]:
+                board.lift(a)
+                if (target := best_host(board, a, weights)) is None:
+                    board.keep(source)
+                board.put(a, source if target is None else target)
+        untried = sorted(set(untried) - set(released), key={h: place for place, h in enumerate(order)}.__getitem__)
+
+
+def squeeze(board: Board, order: list[int], fewest: int, seed: int, tick: Callable[[float], None]) -> None:
+    """Tries each host that is left, within a budget of ejections that grows with the fleet."""
+    chance, spent = random.Random(seed), 0
+    budget = min(LEAST_EJECTIONS + len(board.host), MOST_EJECTIONS)
+    for h in order:
+        tick(spent / budget)
+        if board.is_kept.sum() > fewest and board.may_release(h) and _has_room_in_total(board, h):
+            board.release(h)
+            search = Rehousing(board, chance)
+            if not search.empty(h, min(EJECTIONS_A_NODE + 10 * len(board.residents[h]), budget - spent)):
+                board.keep(h)
+            spent += search.ejections
+
+
+def first_fit_decreasing(board: Board, order: list[int], tick: Callable[[float], None]) -> bool:
+    """From scratch, filling the hosts that are best to keep first. The board is of no use if it fails."""
+    ranks = np.empty(len(order), np.int64)
+    ranks[order] = np.arange(len(order))
+    ranks[[h for h in order if not board.may_release(h)]] += len(order)
+    allocations = largest_first(board, np.flatnonzero(~board.is_pinned), 1 / (board.room.sum(axis=0) + 1))
+    for a in allocations:
+        board.lift(a)
+    for done, a in enumerate(allocations):
+        tick(done / len(allocations))
+        hosts = board.targets(a).nonzero()[0]
+        if not len(hosts):
+            return False
+        board.put(a, int(hosts[ranks[hosts].argmax()]))
+    for h in order:
+        if not board.residents[h] and board.may_release(h):
+            board.release(h)
+    return True
+
+
+def send_home(board: Board) -> None:
+    """Takes back each move that turned out to be needless."""
+    while True:
+        away = [a for a in board.moved() if board.is_kept[board.home[a]]]
+        for a in away:
+            current = board.host[a]
+            board.lift(a)
+            board.put(a, board.home[a] if board.targets(a)[board.home[a]] else current)
+        if all(board.host[a] != board.home[a] for a in away):
+            return
+
+
+def _release_by_totals(board: Board, order: list[int]) -> list[int]:
+    """As many as the room that is free on the others could make up for, if it were all in one piece."""
+    free = board.free()
+    slack = free[board.is_kept & board.may_receive].sum(axis=0)
+    given_up = board.room - free * ~board.may_receive[:, None]
+    released = []
+    for h in order:
+        if (given_up[h] <= slack).all() and board.may_release(h):
+            board.release(h)
+            released.append(h)
+            slack -= given_up[h]
+    return released
+
+
+def _has_room_in_total(board: Board, h: int) -> bool:
+    others = np.zeros(len(board.is_kept), bool)
+    for a in board.residents[h]:
+        others |= board.ledger.feasible(board.group_of[a])
+    others &= board.is_kept & board.may_receive
+    others[h] = False
+    return bool((board.size[board.residents[h]].sum(axis=0) <= board.free()[others].sum(axis=0)).all())
