@@ -8,7 +8,7 @@ from capacity.nomad.client import Json
 from capacity.nomad.groups import phase_of
 from capacity.packing.model import PLAIN_MHZ_PER_CORE, Group, Host, Phase, TaskAsk
 from capacity.packing.scheduler.admission import admitted
-from capacity.packing.scheduler.blocks import at
+from capacity.packing.scheduler.blocks import MOST, at
 from capacity.units import MIB
 
 
@@ -65,7 +65,7 @@ def groups_of(job: Json) -> list[Group]:
             tasks=tuple(_ask(f"{name}/{group['Name']}/{task['Name']}", task) for task in group["Tasks"]),
             type=job["Type"],
             priority=job["Priority"],
-            disk_mib=group["EphemeralDisk"]["SizeMB"],
+            disk_mib=min(group["EphemeralDisk"]["SizeMB"], MOST),
             datacenters=tuple(job["Datacenters"]),
             pool=job["NodePool"],
             job_spec=shared,
@@ -76,7 +76,7 @@ def groups_of(job: Json) -> list[Group]:
 
 
 def _ask(workload: str, task: Json) -> TaskAsk:
-    asked = task["Resources"]
+    asked = {key: min(task["Resources"][key], MOST) for key in ("CPU", "Cores", "MemoryMB", "MemoryMaxMB", "SecretsMB")}
     memory_mib, most_mib = asked["MemoryMB"] + asked["SecretsMB"], asked["MemoryMaxMB"]
     return TaskAsk(
         workload=workload,

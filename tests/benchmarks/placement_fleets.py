@@ -93,7 +93,7 @@ def _group(dice, name, mean_count, scale, ruled_share):
 
 
 def fleet(seed, nodes, allocations, mean_count=10, scale=1.0, ruled_share=1.0, batch_share=0.15, pool="default"):
-    """Nodes, and jobs in the order to submit them. `scale` multiplies the asks, and `ruled_share` how often rules come."""
+    """Nodes, and jobs in the order to submit them. `scale` multiplies asks, and `ruled_share` the odds of rules."""
     dice, jobs = random.Random(seed), []
     made = [mixed_node(dice, f"{pool}-{number}", pool) for number in range(nodes)]
     if ruled_share:

@@ -17,15 +17,18 @@ def admitted(job: object) -> Json:
     if not isinstance(job, dict) or not job.get("TaskGroups"):
         raise UserError("This is not a Nomad job with TaskGroups. `nomad job run -output FILE` prints a job's JSON.")
     try:
-        checked: Json = msgspec.to_builtins(msgspec.convert(_without_nulls(job), Job))
-    except (msgspec.ValidationError, RecursionError) as error:
+        return _completed(msgspec.to_builtins(msgspec.convert(_without_nulls(job), Job)))
+    except (ValueError, msgspec.ValidationError, RecursionError) as error:
         raise UserError(f"This is not a valid Nomad job: {error}.") from None
-    _check_names("groups", checked["TaskGroups"])
-    for group in checked["TaskGroups"]:
+
+
+def _completed(job: Json) -> Json:
+    _check_names("groups", job["TaskGroups"])
+    for group in job["TaskGroups"]:
         _check_names(f"tasks of group {group['Name']}", group["Tasks"])
-        if checked["SubmitTime"] == 0:  # else Nomad has seen to it
+        if not job["SubmitTime"]:  # else Nomad has seen to it
             add_implied(group)
-    return checked
+    return job
 
 
 def _without_nulls(value: object) -> object:
@@ -37,4 +40,4 @@ def _without_nulls(value: object) -> object:
 def _check_names(what: str, blocks: list[Json]) -> None:
     for name, count in Counter(block["Name"] for block in blocks).items():
         if count > 1:
-            raise UserError(f"This is not a valid Nomad job: {count} {what} are named {name}.")
+            raise ValueError(f"{count} {what} are named {name}")

@@ -7,6 +7,8 @@ from capacity.packing.model import Group
 
 Block = Mapping[str, Any]
 
+MOST = 2**36  # Nomad accepts asks so large that their sums would overflow. None of this size fits anywhere.
+
 
 class Constraint(NamedTuple):
     left: str

@@ -1,4 +1,4 @@
-"""What a group needs of a host, whatever else is on it. A need is a filter and its arguments, so equal ones are equal."""
+"""What a group needs of a host, whatever else is on it. A need is a filter and its arguments: a cache's key."""
 
 import re
 from collections.abc import Callable, Iterator

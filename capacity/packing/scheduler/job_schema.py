@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
-Amount = Annotated[int, Meta(ge=0, le=2**40)]
+Amount = Annotated[int, Meta(ge=0)]
 Name = Annotated[str, Meta(min_length=1)]
 
 
@@ -62,7 +62,7 @@ class Numa(_Block):
 
 class Resources(_Block):
     cpu: Amount = field(default=0, name="CPU")
-    cores: Annotated[int, Meta(ge=0, le=2**20)] = 0
+    cores: Amount = 0
     memory_mb: Amount = field(default=0, name="MemoryMB")
     memory_max_mb: int = field(default=0, name="MemoryMaxMB")
     secrets_mb: Amount = field(default=0, name="SecretsMB")

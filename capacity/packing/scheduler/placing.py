@@ -45,7 +45,6 @@ def schedule(
 def _missing(ledger: "Ledger") -> dict[int, int]:
     return {
         g: (len(ledger.hosts) if group.is_system else group.count - sum(ledger.hosts_of(g).values()))
-        * (group.count > 0)
         for g, group in enumerate(ledger.groups)
     }
 

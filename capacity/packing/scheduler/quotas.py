@@ -10,7 +10,16 @@ import numpy as np
 
 from capacity.packing.model import Group, Host
 from capacity.packing.scheduler.attributes import Attributes, Mask, Numbers
-from capacity.packing.scheduler.blocks import Block, Constraint, Port, constraint_of, in_resources, listed, static_ports
+from capacity.packing.scheduler.blocks import (
+    MOST,
+    Block,
+    Constraint,
+    Port,
+    constraint_of,
+    in_resources,
+    listed,
+    static_ports,
+)
 
 if TYPE_CHECKING:
     from capacity.packing.ledger import Ledger
@@ -105,7 +114,7 @@ def _allowed(constraint: Constraint) -> int:
 def _devices_asked(group: Group) -> dict[str, int]:
     asked: dict[str, int] = {}
     for device in in_resources(group, "Devices"):
-        asked[device["Name"]] = asked.get(device["Name"], 0) + (device.get("Count") or 1)
+        asked[device["Name"]] = asked.get(device["Name"], 0) + min(device.get("Count") or 1, MOST)
     return asked
 
 
