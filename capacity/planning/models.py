@@ -9,6 +9,7 @@ from capacity.accounts.models import User
 from capacity.fleet.models import Environment
 from capacity.packing.results import FORMAT_VERSION, Result
 from capacity.packing.scenario import BalanceTarget, Scenario
+from capacity.planning.daily import DailyTotal as DailyTotal
 from capacity.protocol import MAX_NAME_LENGTH
 from capacity.sizing.blobs import pack, unpack
 

@@ -1,3 +1,5 @@
+from capacity.fleet.models import Environment
+from capacity.planning import totalling
 from capacity.planning.models import Plan, State
 from capacity.project.celery import app
 
@@ -10,3 +12,10 @@ def run_plans() -> None:
     unfinished = Plan.objects.filter(state__in=[State.WAITING, State.RUNNING]).order_by("id")
     while (plan := unfinished.first()) and run(plan):
         pass
+
+
+@app.task
+def add_up_days() -> None:
+    totalling.note_asks()
+    totalling.refresh_totals(list(Environment.objects.values_list("id", flat=True)), seconds=60)
+    totalling.drop_old_totals()

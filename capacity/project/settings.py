@@ -186,6 +186,7 @@ SPECTACULAR_SETTINGS = {
         "AlertKind": "capacity.alerts.models.Kind",
         "WorkloadKind": "capacity.fleet.models.Kind",
         "ChangeState": "enforcement.changes.models.State",
+        "PlanState": "capacity.planning.models.State",
         "ImportState": "capacity.uploads.models.State",
         "StepState": "enforcement.changes.models.StepState",
     },
@@ -211,10 +212,12 @@ CELERY_BEAT_SCHEDULE = {
         "capacity.history.tasks.summarise": min(30, COMPACT_SECONDS),
         "capacity.recommendations.tasks.refresh": min(15, COMPACT_SECONDS),
         "capacity.uploads.tasks.import_next": 10,
+        "capacity.planning.tasks.run_plans": 10,
         "capacity.cluster.tasks.sync_inventory": 30,
         "capacity.cluster.tasks.forget_allocations": 3600,
         "capacity.fleet.tasks.retire": 60,
         "capacity.history.tasks.expire": 600,
+        "capacity.planning.tasks.add_up_days": 300,
         "capacity.accounts.tasks.forget_expired": 3600,
     }.items()
 }
@@ -222,7 +225,13 @@ CELERY_BEAT_SCHEDULE = {
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
+    "formatters": {
+        "plain": {
+            "class": "capacity.project.logs.Formatter",
+            "format": "{asctime} {levelname} {name}: {message}",
+            "style": "{",
+        }
+    },
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {"django": {"handlers": [], "level": "ERROR"}},
