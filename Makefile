@@ -5,8 +5,8 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no
 LOCK := uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
 # Checks load the settings, which would otherwise open the data of a real site.
 SCRATCH := TRIMTAB_DATA_DIR="$(CURDIR)/.venv/scratch" DATABASE_URL= REDIS_URL=
-# More workers than cores, since the slowest tests mostly wait. A file shares its lab or site, so it stays on one.
-PARALLEL ?= -n 3 --dist loadfile --no-loadscope-reorder
+# More workers than cores, since the slowest tests mostly wait.
+PARALLEL ?= -n 3 --dist loadgroup --no-loadscope-reorder
 
 .PHONY: run demo test lint install install-dev lock
 
@@ -16,7 +16,9 @@ run: install
 demo: install
 	@exec $(BIN)/trimtab demo $(ARGS)
 
+# Tests start Trimtab hundreds of times, and the lab machine cannot write bytecode.
 test: install-dev
+	@$(BIN)/python -m compileall -q capacity enforcement tests
 	$(BIN)/python -m pytest $(PARALLEL) $(ARGS)
 	$(BIN)/python -m tests.support.postgres $(PARALLEL) $(ARGS)
 

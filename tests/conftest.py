@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 from django.test import Client
 from hypothesis import settings
@@ -5,12 +7,24 @@ from hypothesis import settings
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
-SLOWEST = ("tests/kernel/", "tests/faults/", "tests/nomad/")
+TESTS = Path(__file__).parent
+EMULATED, SLOWEST = "emulated", ("kernel/", "faults/", "nomad/", "browser/")
 
 
+@pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(items):
-    """The slowest go first, so that workers finish together."""
-    items.sort(key=lambda item: not item.nodeid.startswith(SLOWEST))
+    """A file shares its lab or site, so it stays on one worker. The slowest go first, so that all finish together."""
+    groups = {item: EMULATED if _is_emulated(item) else item.path.relative_to(TESTS).as_posix() for item in items}
+    for item, group in groups.items():
+        item.add_marker(pytest.mark.xdist_group(group))
+    yield
+    items.sort(key=lambda item: (groups[item] != EMULATED, not groups[item].startswith(SLOWEST)))
+
+
+def _is_emulated(item):
+    """Two such machines at once would starve each other."""
+    boots = "[v2-" in item.name or item.path.name in ("test_install.py", "test_whole_machine.py")
+    return boots and item.path.parent.name == "kernel"
 
 
 def pytest_make_parametrize_id(val, argname):

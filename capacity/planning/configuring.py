@@ -12,9 +12,9 @@ from capacity.errors import UserError
 from capacity.fleet.models import Environment
 from capacity.fleet.validation import check_name
 from capacity.packing.scenario import BalanceTarget
+from capacity.packing.supposing import MOST_PRICE, check_target
 from capacity.planning.models import Balancing, Price, Pricing
 
-MOST_PRICE = 1e9
 _ATTRIBUTE = re.compile(r"node\.(?:datacenter|class|pool|unique\.name|unique\.id)|(?:attr|meta)\.[\w.\-/]+")
 
 
@@ -70,12 +70,9 @@ def set_target(user: User, environment: Environment, target: BalanceTarget) -> B
     if not _ATTRIBUTE.fullmatch(name):
         raise UserError(f"{target.attribute!r} is not a node attribute. Write it like node.datacenter or meta.rack.")
     check_name("An attribute", attribute := f"${{{name}}}")
-    for value, percent in target.percent_by_value.items():
+    for value in target.percent_by_value:
         check_name("A value", value)
-        if not 0 <= percent <= 100:
-            raise UserError(f"The share of {value} must lie between 0 and 100%, not {percent:g}.")
-    if (total := round(sum(target.percent_by_value.values()), 6)) > 100:
-        raise UserError(f"The shares add up to {total:g}%, which is more than 100%.")
+    check_target(target)
     facts = {"attribute": attribute, "percent_by_value": target.percent_by_value}
     balancing, _ = Balancing.objects.update_or_create(environment=environment, defaults=facts)
     audit.record(user, "environment.balance_set", environment, **facts)

@@ -9,10 +9,12 @@ from capacity.errors import ConflictError, NotAllowedError
 from capacity.fleet.models import Environment
 from capacity.fleet.validation import check_name
 from capacity.nomad.specs import job_spec
+from capacity.packing.model import Fleet
 from capacity.packing.scenario import Scenario
-from capacity.packing.supposing import check_scenario
+from capacity.packing.scheduler.admission import admitted
+from capacity.packing.supposing import check_fits_a_node, check_scenario, supposed_groups, supposed_hosts
 from capacity.planning.models import Plan, Pricing, State
-from capacity.planning.snapshot import check_plannable
+from capacity.planning.snapshot import hosts_of
 from capacity.planning.titles import title_of
 from capacity.project.celery import run_soon
 
@@ -23,16 +25,20 @@ MOST_WAITING = 20
 def create_plan(user: User | None, environment: Environment | None, scenario: Scenario, name: str = "") -> Plan:
     """With no environment, it is of the whole fleet."""
     check_scenario(scenario)
-    check_plannable(environment, scenario)
+    hosts = hosts_of(environment)
+    for group in supposed_groups(Fleet(hosts, [], []), scenario, {}):  # those of the new job
+        check_fits_a_node(group, supposed_hosts(hosts, scenario))
+    scenario = _without_secrets(scenario)
     check_name("A plan's name", name := name.strip() or title_of(scenario))
     if Plan.objects.filter(state=State.WAITING).count() >= MOST_WAITING:
         raise ConflictError(f"{MOST_WAITING} plans are waiting already. Try again once they are done.")
-    supposed = msgspec.to_builtins(_without_secrets(scenario))
+    supposed = msgspec.to_builtins(scenario)
     plan = Plan.objects.create(
         name=name, environment=environment, author=user, supposed=supposed, currency=Pricing.get().currency
     )
     audit.record(user or audit.COMMAND_LINE, "plan.created", plan)
-    run_soon("capacity.planning.tasks.run_plans")
+    if user:  # the command line works its own out
+        run_soon("capacity.planning.tasks.run_plans")
     return plan
 
 
@@ -49,5 +55,6 @@ def _without_secrets(scenario: Scenario) -> Scenario:
     """A pasted job may hold passwords, and every viewer can read a plan."""
     if not scenario.new_job or not (spec := scenario.new_job.spec):
         return scenario
-    new_job = msgspec.structs.replace(scenario.new_job, spec=job_spec(spec.get("Job", spec)))
+    job = job_spec(admitted(spec))
+    new_job = msgspec.structs.replace(scenario.new_job, name=job["ID"], spec=job)
     return msgspec.structs.replace(scenario, new_job=new_job)

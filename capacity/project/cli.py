@@ -13,6 +13,7 @@ COMMANDS = {
     "agent": ("enforcement.agent.command", "measure this machine's tasks and report to a server"),
     "recommend": ("capacity.project.commands.recommend", "advise from a usage file, with no server"),
     "import": ("capacity.project.commands.import_", "add a usage file or Prometheus's data to the server's history"),
+    "plan": ("enforcement.cli.plan", "work out how many nodes are needed, and what survives a failure"),
     "queue": ("enforcement.cli.queue", "list what awaits a decision on a server"),
     "change": ("enforcement.cli.change", "request, approve, reject or undo changes"),
     "freeze": ("enforcement.cli.freeze", "stop all rollouts"),

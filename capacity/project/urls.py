@@ -13,6 +13,8 @@ urlpatterns = [
     path("api/v1/", include("capacity.history.api")),
     path("api/v1/", include("capacity.accounts.api")),
     path("api/v1/", include("capacity.uploads.api")),
+    path("api/v1/", include("capacity.planning.api")),
+    path("api/v1/", include("capacity.planning.settings_api")),
     path("api/v1/", include("capacity.alerts.api")),
     path("api/v1/", include("enforcement.changes.api")),
     path("api/v1/", include("enforcement.changes.queue_api")),
@@ -24,6 +26,7 @@ urlpatterns = [
     path("", include("capacity.fleet.urls")),
     path("", include("capacity.history.urls")),
     path("", include("capacity.uploads.urls")),
+    path("", include("capacity.planning.urls")),
     path("", include("enforcement.changes.urls")),
     path("", include("enforcement.handout.urls")),
 ]

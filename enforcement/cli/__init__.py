@@ -1,1 +1,1 @@
-"""Commands that work against a server's API. Nothing here imports Django."""
+"""Commands that work against a server's API. Django is imported only where one works without a server."""

@@ -79,15 +79,15 @@ class Server(Client):
         except (ValueError, TypeError):
             raise UserError(f"{self.url} answered {response.status}, and not like a Trimtab server.") from None
         if response.status >= 300:
-            raise UserError(_complaint(decoded))
+            raise UserError(complaint(decoded))
         return decoded
 
 
-def _complaint(detail: object) -> str:
+def complaint(detail: object) -> str:
     if isinstance(detail, dict):
         unnamed = ("detail", "non_field_errors")
-        return " ".join(f"{name}: " * (name not in unnamed) + _complaint(each) for name, each in detail.items())
-    return " ".join(map(_complaint, detail)) if isinstance(detail, list) else str(detail)
+        return " ".join(f"{name}: " * (name not in unnamed) + complaint(each) for name, each in detail.items())
+    return " ".join(map(complaint, detail)) if isinstance(detail, list) else str(detail)
 
 
 def _token(path: Path | None) -> str:

@@ -45,8 +45,12 @@ def positive(text: str) -> int:
 
 
 def run_command(command: Command, arguments: argparse.Namespace) -> None:
+    run_exiting(lambda: command(Server(arguments), arguments))
+
+
+def run_exiting(work: Callable[[], Exit]) -> None:
     try:
-        code = command(Server(arguments), arguments)
+        code = work()
     except UserError as error:
         showing.tell(f"trimtab: {error}")
         code = Exit.UNREACHABLE if isinstance(error, UnreachableError) else Exit.REFUSED

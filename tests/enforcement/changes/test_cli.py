@@ -10,11 +10,11 @@ import pytest
 from capacity.accounts.tokens import create_token
 from capacity.project.cli import main
 from capacity.units import GIB, MIB
-from enforcement.cli import running
-from enforcement.cli.numbers import OPTIONS
 from enforcement.changes.models import Brakes, Change
 from enforcement.changes.numbers import NAMES
 from enforcement.changes.tasks import advance_changes
+from enforcement.cli import running
+from enforcement.cli.numbers import OPTIONS
 from tests.enforcement.changes.advised import UNREACHABLE_NOMAD, live_workload, nomad_workload
 from tests.support.serving import served
 from tests.support.site import free_port

@@ -1,0 +1,1 @@
+"""Where `trimtab plan` keeps plans, and how it prints them."""
