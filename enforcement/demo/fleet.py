@@ -16,6 +16,10 @@ PARTS = ["api", "web", "worker", "cache", "gateway", "indexer", "scheduler", "st
 LEAKING = {"billing/worker", "media/gateway", "messaging/api"}
 THROTTLED = {"search/api", "checkout/worker", "analytics/indexer"}
 TIGHT = {"identity/store", "catalog/web"}
+IN_ONE_DATACENTER = {"checkout/store", "identity/cache", "billing/api"}
+# The last is new, and only one workload has been let in.
+DATACENTERS = {"east": 0.5, "west": 0.37, "north": 0.13}
+LET_INTO_NORTH = {"analytics/worker"}
 YOUNG = {"shipping/gateway": 5 * HOUR, "analytics/web": 3 * DAY}
 
 
@@ -41,6 +45,7 @@ class Machine:
     environment: str
     cpu_cores: int
     memory_bytes: int
+    labels: dict[str, str]
     system_cores: float = 0.15
     system_bytes: int = 1200 * MIB
 
@@ -55,16 +60,45 @@ def build_fleet(epoch: int) -> Fleet:
     """The same fleet for the same `epoch`, which is when its history ends and its live reports begin."""
     machines, services = [], []
     for environment, tier in TIERS.items():
-        asked = {f"{environment[:4]}-{number:02}": 0 for number in range(1, tier.nodes + 1)}
-        machines += [Machine(name, environment, tier.cpu_cores, tier.memory_bytes) for name in asked]
+        own = _machines(environment)
+        machines += own
+        asked = {machine.name: 0 for machine in own}
         designs = [_design(environment, team, part, epoch) for team, part in product(TEAMS, PARTS)]
         for service in sorted(designs, key=lambda each: -(each.limits.memory_limit_bytes or 0)):
             replicas = 1 if service.run_seconds else random.Random(service.name).randint(*tier.replicas)
-            emptiest = tuple(sorted(asked, key=asked.__getitem__)[:replicas])
-            for node in emptiest:
+            nodes = _place(service, replicas, sorted(own, key=lambda machine: asked[machine.name]))
+            for node in nodes:
                 asked[node] += service.limits.memory_limit_bytes or 0
-            services.append(replace(service, nodes=emptiest))
+            services.append(replace(service, nodes=nodes))
     return Fleet(machines, services)
+
+
+def _machines(environment: str) -> list[Machine]:
+    tier = TIERS[environment]
+    places = [name for name, share in DATACENTERS.items() for _ in range(round(share * tier.nodes))]
+    return [
+        Machine(
+            f"{environment[:4]}-{number:02}",
+            environment,
+            tier.cpu_cores,
+            tier.memory_bytes,
+            {
+                "datacenter": place,
+                "class": "reserved" if number % 3 else "on-demand",
+                "rack": f"{place}-{number % 2 + 1}",
+            },
+        )
+        for number, place in enumerate(places, 1)
+    ]
+
+
+def _place(service: Service, replicas: int, emptiest_first: list[Machine]) -> tuple[str, ...]:
+    """In each of its datacenters first, and then wherever there is most room."""
+    allowed = ["west"] if service.name in IN_ONE_DATACENTER else ["east", "west"]
+    allowed += ["north"] * (service.name in LET_INTO_NORTH)
+    places = {each.name: each.labels["datacenter"] for each in emptiest_first if each.labels["datacenter"] in allowed}
+    firsts = {place: name for name, place in reversed(places.items())}.values()
+    return tuple(sorted(places, key=lambda name: name not in firsts)[:replicas])
 
 
 def _design(environment: str, team: str, part: str, epoch: int) -> Service:

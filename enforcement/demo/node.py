@@ -60,7 +60,7 @@ class SimulatedNode:
             cgroup_version=2,
             enforcing=True,
             agent_version=VERSION,
-            labels={"environment": self.machine.environment},
+            labels={"environment": self.machine.environment, **self.machine.labels},
             outcomes=list(self.outcomes.values()),
             order_format=ORDER_FORMAT,
         )

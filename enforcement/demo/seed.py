@@ -10,7 +10,7 @@ from django.db import transaction
 from django.db.models import F
 
 from capacity.accounts import audit, people
-from capacity.accounts.models import Role, Token
+from capacity.accounts.models import Role, Token, User
 from capacity.accounts.tokens import create_token
 from capacity.fleet.enrolment import enrol
 from capacity.fleet.inventory import apply_status
@@ -30,6 +30,7 @@ from enforcement.demo.fleet import Fleet, build_fleet
 from enforcement.demo.node import SimulatedNode
 from enforcement.demo.nodes import ROSTER
 from enforcement.demo.past import host_history, replica_history
+from enforcement.demo.plans import add_plans
 
 
 def seed() -> None:
@@ -40,7 +41,9 @@ def seed() -> None:
         Environment.objects.update(mhz_per_core=2500)
         _add_history(fleet, epoch)
         refresh_workloads(list(Workload.objects.values_list("id", flat=True)), largest_nodes())
-        _request_changes()
+        requester = people.create_user(audit.TRIMTAB, "simulated-requester", Role.REQUESTER)
+        _request_changes(requester)
+        add_plans(requester)
     (settings.DATA_DIR / ROSTER).write_text(json.dumps({"epoch": epoch, "secrets": secrets}))
 
 
@@ -69,11 +72,10 @@ def _add_history(fleet: Fleet, epoch: int) -> None:
         add_samples(series.pk, host_history(machine, epoch, hosted[machine.name]))
 
 
-def _request_changes() -> None:
+def _request_changes(requester: User) -> None:
     """So that a visitor has something to approve."""
     # A visitor sees a whole rollout in seconds.
     Rules.objects.bulk_create(Rules(environment=each, wave_seconds=3) for each in Environment.objects.all())
-    requester = people.create_user(audit.TRIMTAB, "simulated-requester", Role.REQUESTER)
     running = workloads_with_advice().filter(instance_count__gt=0, environment__name="qa")
     for workload in running.order_by(F("memory_freeable_bytes").desc(nulls_last=True))[:2]:
         if numbers := acceptable_advice(workload, Route.LIVE):
