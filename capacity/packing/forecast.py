@@ -56,7 +56,9 @@ def forecast(
         runs_out_on=None if expected is None else days[expected],
         runs_out_earliest=None if earliest is None else days[earliest],
     )
-    return replace(result, summary=f"{_trend(resource, ahead.growth_per_day)} {_outlook(result, watched)}")
+    return replace(
+        result, summary=f"{_trend(resource, ahead.growth_per_day, len(measured))} {_outlook(result, watched)}"
+    )
 
 
 def _dates(today: date, offsets: range) -> list[str]:
@@ -84,9 +86,9 @@ def _first_above(values: Floats, capacity: float | None) -> int | None:
     return int(above[0]) if len(above) else None
 
 
-def _trend(resource: Resource, growth_per_day: float) -> str:
+def _trend(resource: Resource, growth_per_day: float, measured_days: int) -> str:
     if not growth_per_day:
-        return "No clear trend."
+        return "No clear trend" + (", but slow growth takes four weeks to show." if measured_days < 4 * 7 else ".")
     weekly = abs(7 * growth_per_day)
     amount = f"{format_cores(weekly)} cores" if resource == "cpu" else format_bytes(weekly)
     return f"{'Growing' if growth_per_day > 0 else 'Falling'} by {amount} a week."

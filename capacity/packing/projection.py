@@ -94,7 +94,7 @@ class _Fit:
 def project(past: Floats, count: int, days_to_confirm_step: int) -> Projection:
     """For the `count` days after `past`, in which NaN is unmeasured."""
     days = np.flatnonzero(~np.isnan(past))[-MOST_DAYS:]
-    scale = past[days].max() or 1
+    scale = float(past[days].max()) or 1
     values = past[days] / scale
     # One freak day would otherwise tilt the trend, and come back every week.
     rough = _Fit(_best(days, values, days_to_confirm_step), days, values)

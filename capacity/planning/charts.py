@@ -1,4 +1,4 @@
-"""Many stored charts at once, each as a row of its day's steps. Decoding them one by one takes several times as long."""
+"""Many stored charts at once, each as a row of its steps, which is quicker than decoding them one by one."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
@@ -17,7 +17,7 @@ from capacity.units import DAY, MINUTE
 STEPS_PER_DAY = DAY // STORED_STEP_SECONDS
 CHARTS_AT_ONCE = 100  # so that their columns stay in the processor's cache
 JITTER = 0.1  # of a step
-SMOOTHED_STEPS = 7
+SMOOTHED_STEPS = 13
 Key = TypeVar("Key")
 _decoder = msgspec.msgpack.Decoder(_Columns)
 

@@ -16,12 +16,12 @@ from capacity.sizing.blobs import pack, unpack
 from capacity.sizing.samples import Floats
 
 FORMAT_VERSION = 1
-# In the order of a day's rows. Each total is of the first of its columns that a workload has.
-TOTALS: dict[tuple[Resource, Measure], tuple[str, ...]] = {
-    ("cpu", "asked"): ("cpu_ask_cores", "cpu_limit_cores"),
-    ("cpu", "used"): ("cpu_cores",),
-    ("memory", "asked"): ("memory_ask_bytes",),
-    ("memory", "used"): ("memory_mean_bytes",),
+# The column of each, in the order of a day's rows. A CPU cap reserves nothing, so caps cannot run out.
+TOTALS: dict[tuple[Resource, Measure], str] = {
+    ("cpu", "asked"): "cpu_ask_cores",
+    ("cpu", "used"): "cpu_cores",
+    ("memory", "asked"): "memory_ask_bytes",
+    ("memory", "used"): "memory_mean_bytes",
 }
 
 
@@ -54,7 +54,7 @@ def sum_day(environment_id: int, day: int) -> DaySums:
 def _by_workload(environment_id: int, day: int) -> Iterator[Amounts]:
     summaries = Summary.objects.filter(series__workload__environment=environment_id, day=day).order_by("series_id")
     rows = summaries.values_list("series", "chart").iterator(CHARTS_AT_ONCE)
-    batches = read_charts(rows, [name for names in TOTALS.values() for name in names])
+    batches = read_charts(rows, list(TOTALS.values()))
     by_summary = (each for ids, charts in batches for each in zip(ids, _of_all_instances(charts), strict=True))
     # A sealed day that was imported again has two summaries, and must not count twice.
     for _, of_series in groupby(by_summary, key=lambda each: each[0]):
@@ -62,9 +62,7 @@ def _by_workload(environment_id: int, day: int) -> Iterator[Amounts]:
 
 
 def _of_all_instances(charts: Charts) -> Amounts:
-    choices = ([charts.values[name] for name in names] for names in TOTALS.values())
-    of_one = [reduce(lambda first, other: np.where(np.isnan(first), other, first), each) for each in choices]
-    return np.stack(of_one, axis=1) * charts.instances()[:, None]
+    return np.stack(list(charts.values.values()), axis=1) * charts.instances()[:, None]
 
 
 def _steps_by_node(environment_id: int, day: int) -> dict[int, int]:

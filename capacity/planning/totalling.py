@@ -3,14 +3,14 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from django.db.models import Count, Sum
+from django.db.models import Count, F, Sum
 
 from capacity.history.days import first_day_kept
 from capacity.history.models import Summary
 from capacity.planning.daily import DailyTotal
 from capacity.planning.day_sums import sum_day
 from capacity.project.celery import for_at_most
-from capacity.recommendations.totals import environment_totals
+from capacity.recommendations.totals import workloads_with_advice
 
 KEPT_DAYS = 90
 Day = tuple[int, int]  # and its environment
@@ -46,11 +46,15 @@ def note_asks() -> None:
     today = first_day_kept(0)
     rows = {row.environment_id: row for row in DailyTotal.objects.filter(day=today)}
     peaks = []
-    for each in environment_totals():
-        so_far = rows.get(each.id, DailyTotal())
-        cores = _highest(so_far.cpu_asked_cores, each.cpu_cores.asked)
-        amount = _highest(so_far.memory_asked_bytes, each.memory_bytes.asked)
-        peaks.append(DailyTotal(environment_id=each.id, day=today, cpu_asked_cores=cores, memory_asked_bytes=amount))
+    environments = workloads_with_advice().order_by().values_list("environment")
+    count = F("instance_count")
+    asks = environments.annotate(cores=Sum(F("cpu_ask_cores") * count), amount=Sum(F("memory_asked_bytes") * count))
+    for pk, cores, amount in asks:
+        so_far = rows.get(pk, DailyTotal())
+        peak = DailyTotal(environment_id=pk, day=today)
+        peak.cpu_asked_cores = _highest(so_far.cpu_asked_cores, cores)
+        peak.memory_asked_bytes = _highest(so_far.memory_asked_bytes, amount)
+        peaks.append(peak)
     _save(peaks, "cpu_asked_cores", "memory_asked_bytes")
 
 

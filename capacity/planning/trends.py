@@ -20,6 +20,7 @@ from capacity.units import DAY, MIB
 
 REFRESH_SECONDS = 1  # a worker does the rest
 WELL_MEASURED_SHARE = 0.9
+UNASKED = {"cpu": "Nothing here reserves CPU, and a cap is no reservation.", "memory": "Nothing here asks for memory."}
 
 
 def forecasts_of(environment_ids: Sequence[int], hosts: Sequence[Host]) -> list[Forecast]:
@@ -29,7 +30,7 @@ def forecasts_of(environment_ids: Sequence[int], hosts: Sequence[Host]) -> list[
     rows = list(DailyTotal.objects.filter(environment__in=environment_ids, day__range=(today - KEPT_DAYS, today)))
     environments = _totals(environment_ids, [row for row in rows if row.day < today], today - KEPT_DAYS)
     measured_share = min((each.measured_share for each in environments), default=1)
-    so_far = {
+    so_far: dict[tuple[Resource, Measure], float] = {
         ("cpu", "asked"): sum(row.cpu_asked_cores or 0 for row in rows if row.day == today),
         ("memory", "asked"): sum(row.memory_asked_bytes or 0 for row in rows if row.day == today),
     }
@@ -38,6 +39,8 @@ def forecasts_of(environment_ids: Sequence[int], hosts: Sequence[Host]) -> list[
         forecast(*key, _plain(peaks), date, _capacity(*key, hosts), so_far.get(key, 0))
         for key, peaks in zip(TOTALS, daily_peaks(environments).T.tolist(), strict=True)
     ]
+    if any(each.past for each in forecasts):
+        forecasts = [_unless_unasked(each, so_far.get((each.resource, each.measure))) for each in forecasts]
     return [_with_caveats(each, measured_share, days_left) for each in forecasts]
 
 
@@ -61,6 +64,11 @@ def _capacity(resource: Resource, measure: Measure, hosts: Sequence[Host]) -> fl
         return host.cpu_cores if resource == "cpu" else host.memory_bytes
 
     return sum(map(of, hosts)) if hosts else None
+
+
+def _unless_unasked(result: Forecast, asked_today: float | None) -> Forecast:
+    """More history would not help where nothing declares an ask."""
+    return replace(result, summary=UNASKED[result.resource]) if asked_today == 0 and not result.past else result
 
 
 def _with_caveats(result: Forecast, measured_share: float, days_left: int) -> Forecast:

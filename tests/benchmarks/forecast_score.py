@@ -34,7 +34,7 @@ def ours(past, count):
 
 
 def last_week(past, count):
-    margin = NORMAL_95TH * np.sqrt(np.mean((past[7:] - past[:-7]) ** 2))
+    margin = NORMAL_95TH * np.sqrt(np.mean((past[7:] - past[:-7]) ** 2)) if len(past) > 7 else np.nan
     expected = past[-7:][:count]
     return expected, np.maximum(expected - margin, 0), expected + margin
 

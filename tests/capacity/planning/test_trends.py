@@ -31,7 +31,7 @@ def test_it_is_the_peak_of_the_sum_over_instances_and_environments_against_each_
     by_day = time // 3600 % 24 < 12
     asks = {"memory_ask_bytes": 4 * GIB, "memory_peak_bytes": GIB}
     record(workload_named("day"), time, instances="abc", cpu_cores=by_day, cpu_ask_cores=2, cpu_limit_cores=9, **asks)
-    record(workload_named("night", "qa"), time, cpu_cores=2 * ~by_day, cpu_limit_cores=1, **asks)
+    record(workload_named("night", "qa"), time, cpu_cores=2 * ~by_day, cpu_ask_cores=1, **asks)
     assert [(each.resource, each.measure, each.past, each.capacity) for each in forecasts()] == [
         ("cpu", "asked", [7] * 14, 24),
         ("cpu", "used", [3] * 14, 8),
@@ -93,6 +93,13 @@ def test_asks_that_no_agent_sees_count_from_the_inventory_and_use_says_what_it_l
     *_, asked, used = forecasts()
     assert (asked.past[-2:], used.past[-2:]) == ([GIB, 4 * GIB], [GIB, GIB])
     assert used.summary.endswith("up to 75% of the asked memory is not measured.")
+
+
+def test_caps_above_the_capacity_are_not_running_out():
+    record(workload_named("api", instance_count=1, cpu_limit_cores=99), times(2), cpu_cores=1, cpu_limit_cores=99)
+    add_up_days()
+    asked = forecasts()[CPU_ASKED]
+    assert (asked.past, asked.summary) == ([], "Nothing here reserves CPU, and a cap is no reservation.")
 
 
 def test_nothing_gives_no_numbers():
