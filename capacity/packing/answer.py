@@ -1,6 +1,7 @@
 """All that a plan finds, but for its forecasts."""
 
 from collections.abc import Callable, Iterator, Mapping
+from itertools import pairwise
 
 import msgspec
 import numpy as np
@@ -85,7 +86,7 @@ def _parts(report: Callable[[float, str], None], shapes: int) -> Callable[[str],
     """Each call begins the next part. The numbers are roughly how long each takes on a large fleet."""
     lengths = np.array([0, 1, 6, 2, 3, 5, 7 * shapes, 1])
     edges = (np.cumsum(lengths) / lengths.sum()).tolist()
-    whole, spans = Progress(report), zip(edges, edges[1:], strict=False)
+    whole, spans = Progress(report), pairwise(edges)
     return lambda doing: whole.part(*next(spans), doing)
 
 

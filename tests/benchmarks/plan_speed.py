@@ -1,4 +1,4 @@
-"""CPU time of whole plans on mixed fleets, with a week of use: python -m tests.benchmarks.plan_speed [NODESxALLOCATIONS]"""
+"""CPU time of whole plans on mixed fleets with a week of use: python -m tests.benchmarks.plan_speed [60x700 ...]"""
 
 import argparse
 import time

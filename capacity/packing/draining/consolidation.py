@@ -11,6 +11,7 @@ from capacity.packing.draining.board import Board
 from capacity.packing.draining.bounds import fewest_nodes
 from capacity.packing.draining.moves import Step, ordered_moves
 from capacity.packing.draining.spares import Spares
+from capacity.packing.draining.squeezing import Squeezing
 from capacity.packing.ledger import Ledger
 from capacity.packing.progress import Progress
 
@@ -70,10 +71,10 @@ def _search(board: Board, spares: Spares, seed: int, progress: Progress, with_mo
 def _packings(board: Board, order: list[int], fewest: int, seed: int, progress: Progress) -> Iterator[Board]:
     """From the one with the fewest moves to the one with the most."""
     direct = board.copy()
-    packing.drain_directly(direct, order, progress.part(0, 0.3))
+    tried = packing.drain_directly(direct, order, progress.part(0, 0.3))
     yield direct
     squeezed = direct.copy()
-    packing.squeeze(squeezed, order, fewest, seed, progress.part(0.3, 0.55))
+    Squeezing(squeezed, fewest, seed, progress.part(0.3, 0.55)).run(order, tried)
     yield squeezed
     if squeezed.is_kept.sum() > fewest and packing.first_fit_decreasing(board, order, progress.part(0.55, 0.75)):
         yield board

@@ -1,15 +1,12 @@
 """Ways of getting a board onto fewer hosts."""
 
-import random
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
 from capacity.packing.draining.board import Board
-from capacity.packing.draining.rehousing import Rehousing, best_host, largest_first, scarcity
-
-MOST_ROUNDS = 6
-EJECTIONS_A_NODE, LEAST_EJECTIONS, MOST_EJECTIONS = 400, 1200, 12_000
+from capacity.packing.draining.rehousing import best_host, largest_first, scarcity
 
 
 def bill(board: Board) -> tuple[float, int]:
@@ -39,35 +36,21 @@ def drain_order(board: Board) -> list[int]:
     return best
 
 
-def drain_directly(board: Board, order: list[int], tick: Callable[[float], None]) -> None:
-    """Moves only what is on the hosts to go, the largest first. A host with something that fits nowhere is kept."""
-    untried = order
-    for _ in range(MOST_ROUNDS):
-        released = _release_by_totals(board, untried)
-        weights = scarcity(board)
-        leaving = largest_first(board, (a for h in released for a in board.residents[h]), weights)
-        for done, a in enumerate(leaving):
-            tick(done / len(leaving))
-            if not board.is_kept[source := board.host[a]]:
-                board.lift(a)
-                if (target := best_host(board, a, weights)) is None:
-                    board.keep(source)
-                board.put(a, source if target is None else target)
-        untried = sorted(set(untried) - set(released), key={h: place for place, h in enumerate(order)}.__getitem__)
-
-
-def squeeze(board: Board, order: list[int], fewest: int, seed: int, tick: Callable[[float], None]) -> None:
-    """Tries each host that is left, within a budget of ejections that grows with the fleet."""
-    chance, spent = random.Random(seed), 0
-    budget = min(LEAST_EJECTIONS + len(board.host), MOST_EJECTIONS)
-    for h in order:
-        tick(spent / budget)
-        if board.is_kept.sum() > fewest and board.may_release(h) and _has_room_in_total(board, h):
-            board.release(h)
-            search = Rehousing(board, chance)
-            if not search.empty(h, min(EJECTIONS_A_NODE + 10 * len(board.residents[h]), budget - spent)):
-                board.keep(h)
-            spent += search.ejections
+def drain_directly(board: Board, hosts: list[int], tick: Callable[[float], None]) -> list[int]:
+    """Moves only what is on the hosts to go. One with something that fits nowhere is kept. Gives those tried."""
+    released = _release_by_totals(board, hosts)
+    weights = scarcity(board)
+    is_easy = cache(lambda g: 2 * np.count_nonzero(board.ledger.feasible(g)) > len(board.is_kept))
+    leaving = largest_first(board, (a for h in released for a in board.residents[h]), weights)
+    leaving.sort(key=lambda a: is_easy(board.group_of[a]))
+    for done, a in enumerate(leaving):
+        tick(done / len(leaving))
+        if not board.is_kept[source := board.host[a]]:
+            board.lift(a)
+            if (target := best_host(board, a, weights)) is None:
+                board.keep(source)
+            board.put(a, source if target is None else target)
+    return released
 
 
 def first_fit_decreasing(board: Board, order: list[int], tick: Callable[[float], None]) -> bool:
@@ -97,7 +80,7 @@ def send_home(board: Board) -> None:
         for a in away:
             current = board.host[a]
             board.lift(a)
-            board.put(a, board.home[a] if board.targets(a)[board.home[a]] else current)
+            board.put(a, board.home[a] if board.fits(a, board.home[a]) else current)
         if all(board.host[a] != board.home[a] for a in away):
             return
 
@@ -114,12 +97,3 @@ def _release_by_totals(board: Board, order: list[int]) -> list[int]:
             released.append(h)
             slack -= given_up[h]
     return released
-
-
-def _has_room_in_total(board: Board, h: int) -> bool:
-    others = np.zeros(len(board.is_kept), bool)
-    for a in board.residents[h]:
-        others |= board.ledger.feasible(board.group_of[a])
-    others &= board.is_kept & board.may_receive
-    others[h] = False
-    return bool((board.size[board.residents[h]].sum(axis=0) <= board.free()[others].sum(axis=0)).all())
