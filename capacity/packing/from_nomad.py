@@ -6,7 +6,7 @@ from typing import Any, cast
 from capacity.nomad import nodes
 from capacity.nomad.client import Json
 from capacity.nomad.groups import phase_of
-from capacity.packing.model import PLAIN_MHZ_PER_CORE, Group, Host, Phase, TaskAsk
+from capacity.packing.model import PLAIN_MHZ_PER_CORE, SYSTEM_TYPES, Group, Host, Phase, TaskAsk
 from capacity.packing.scheduler.admission import admitted
 from capacity.packing.scheduler.blocks import MOST, at
 from capacity.units import MIB
@@ -72,6 +72,7 @@ def groups_of(job: Json) -> list[Group]:
             spec=group,
         )
         for group in job["TaskGroups"]
+        if group["Count"] or job["Type"] not in SYSTEM_TYPES  # scaled to 0, even a system job runs nowhere
     ]
 
 

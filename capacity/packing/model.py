@@ -11,6 +11,7 @@ Phase = Literal["prestart", "sidecar", "main", "poststop"]
 Placement = Sequence[Sequence[int]]
 
 PLAIN_MHZ_PER_CORE = 1000  # for hosts outside Nomad
+SYSTEM_TYPES = ("system", "sysbatch")
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ class Group:
 
     @property
     def is_system(self) -> bool:
-        return self.type in ("system", "sysbatch")
+        return self.type in SYSTEM_TYPES
 
     @cached_property
     def size(self) -> Size:

@@ -31,7 +31,12 @@ def empty_ledger(lab, nodes, jobs):
     """From what Nomad has stored, cut as Trimtab stores it."""
     hosts = [host_of(node_spec(lab.admin.get(path("node", node["ID"])))) for node in nodes]
     return Ledger(
-        hosts, [group for job in jobs for group in groups_of(job_spec(lab.admin.get(path("job", job["ID"]))))]
+        hosts,
+        [
+            group
+            for job in jobs
+            for group in groups_of(job_spec(lab.admin.get(path("job", job["ID"]), namespace=job["Namespace"])))
+        ],
     )
 
 
@@ -68,7 +73,7 @@ def run_on_nomad(lab, nodes, jobs, algorithm, with_scores=True):
         found = sorted(lab.allocations(job), key=lambda each: int(each["Name"].rpartition("[")[2][:-1]))
         if with_scores:
             found = [lab.admin.get(path("allocation", each["ID"])) for each in found]
-        members = [g for g, group in enumerate(empty.groups) if group.job == f"default/{job['ID']}"]
+        members = [g for g, group in enumerate(empty.groups) if group.job == f"{job['Namespace']}/{job['ID']}"]
         # Nomad does not record in which order it took a job's groups.
         tries = [_follow(run, order, found, evaluation, index) for order in permutations(members)]
         run = min(tries, key=lambda each: (len(each.disagreements), each.scores["off"]))

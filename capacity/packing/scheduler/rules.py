@@ -1,7 +1,7 @@
 """All that does not depend on the placement. It is worked out when first needed, and shared by a ledger's copies."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -27,6 +27,15 @@ class Rules:
 
     def filters(self, g: int) -> list[Filter]:
         return [self._filter(need) for need in needs_of(self._groups[g])]
+
+    @cached_property
+    def namesakes(self) -> list[list[int]]:
+        """By group, those with its name and job ID in any namespace, itself included. Anti-affinity mixes them up."""
+        by_name: dict[tuple[str, str], list[int]] = {}
+        lists = [by_name.setdefault((each.job_spec.get("ID", each.job), each.name), []) for each in self._groups]
+        for g, namesakes in enumerate(lists):
+            namesakes.append(g)
+        return lists
 
     def _passing(self, needs: tuple[Need, ...]) -> Mask:
         passing: Mask = np.logical_and.reduce([self._filter(need).passing for need in needs])

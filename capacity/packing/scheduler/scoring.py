@@ -31,6 +31,7 @@ class Scorer:
         self._spreads = list(spreads_of(group, ledger.rules.attributes, total_weight)) if self.spread_weight else []
         blocks = [] if group.is_system else at_every_level(group, "Affinities")
         self._affinities = self._matched(blocks) if blocks else None
+        self._namesakes = [] if group.is_system else ledger.rules.namesakes[g]
         self.has_preferences = bool(self._spreads or blocks)
         self._total, self._counted = np.empty(len(ledger.hosts)), np.empty(len(ledger.hosts))
         for spread in self._spreads:
@@ -46,8 +47,8 @@ class Scorer:
         """Notes the scores that change only when a host itself gets an allocation. `final` needs them."""
         fit = total = self._fit(hosts)
         penalty, affinity, counted = 0, 0, 1
-        if self._ledger.hosts_of(self._g):
-            present = self._ledger.allocations(self._g, hosts)
+        if placed := [g for g in self._namesakes if self._ledger.hosts_of(g)]:
+            present = sum([self._ledger.allocations(g, hosts) for g in placed])
             is_shared = present > 0
             penalty = is_shared * (-1 - present) / (self._group.count or 1)
             total, counted = total + penalty, counted + is_shared

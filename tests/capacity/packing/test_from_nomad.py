@@ -61,6 +61,10 @@ def test_a_connect_proxy_is_added_once_however_often_a_job_is_stored():
     assert first.spec["Constraints"] == again.spec["Constraints"] != []
 
 
+def test_a_system_job_scaled_to_zero_has_no_group():
+    assert groups_of(job("logs", Type="system", count=0)) == []
+
+
 def test_an_absurd_ask_that_nomad_accepts_fits_nowhere():
     ledger = ledger_of(1, job("j", task(cores=2**62, memory=2**63 - 1)), placement=[[0, 0]])
     assert not ledger.fits(0, 0)

@@ -56,7 +56,7 @@ def test_system_jobs_go_first_and_then_the_others_by_priority():
     ledger = ledger_of(
         [fake_node("a"), fake_node("b"), fake_node("tiny", mib=100), fake_node("other", NodePool="x")],
         *jobs,
-        job("logs", task(memory=10000), Type="system", count=0),
+        job("logs", task(memory=10000), Type="system"),
     )
     assert schedule(ledger) == {0: 1, 2: 1}
     assert sorted(ledger.placement()[2]) == [0, 1]
