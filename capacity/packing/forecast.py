@@ -1,6 +1,5 @@
 """A forecast of daily peaks, and the date on which they pass the capacity."""
 
-from collections.abc import Sequence
 from datetime import date, timedelta
 from typing import Literal
 
@@ -27,16 +26,16 @@ ROUNDING = 1e-5  # a fleet that is exactly full has not run out
 def forecast(
     resource: Resource,
     measure: Measure,
-    peaks: Sequence[float | None],
+    past: Floats,
     today: date,
     capacity: float | None,
     so_far_today: float = 0,
 ) -> Forecast:
-    """`peaks` are of whole days, up to yesterday. Today is forecast, and its peak so far is only a floor."""
-    past = np.array(peaks, float)
+    """`past` is whole days up to yesterday, with NaN for unknown. Today is forecast, and its peak so far is only a floor."""
     measured = np.flatnonzero(~np.isnan(past))
     first = int(measured[0]) if len(measured) else len(past)
-    history = Forecast(resource, measure, capacity, _dates(today, range(first - len(past), 0)), list(peaks[first:]))
+    peaks = [None if np.isnan(peak) else peak for peak in past[first:].tolist()]
+    history = Forecast(resource, measure, capacity, _dates(today, range(first - len(past), 0)), peaks)
     if lack := _lack(len(measured), len(past) - 1 - measured.max(initial=0)):
         return replace(history, summary=lack)
     reach = min(REACH_PER_DAY_OF_HISTORY * len(measured), LONGEST_REACH_DAYS)

@@ -84,7 +84,8 @@ class _Fit:
         freedom = len(self.days) - len(self.coefficients)
         misses = self.residuals + outlying
         noise = misses @ self.precision @ misses / freedom
-        students_95th = NORMAL_95TH + (NORMAL_95TH**3 + NORMAL_95TH) / (4 * freedom)
+        freedom -= round(6 * self.model.cycle / (self.model.cycle + 7 / len(self.days)))  # what the weekdays took
+        students_95th = NORMAL_95TH + (NORMAL_95TH**3 + NORMAL_95TH) / (4 * max(freedom, 1))
         return terms @ self.coefficients + weights @ self.residuals, students_95th * np.sqrt(abs(noise * variance))
 
     def growth_per_day(self) -> float:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-import numpy as np
 from django.db.models import Q
 from msgspec.structs import replace
 
@@ -36,8 +35,8 @@ def forecasts_of(environment_ids: Sequence[int], hosts: Sequence[Host]) -> list[
     }
     date = datetime.fromtimestamp(today * DAY, UTC).date()
     forecasts = [
-        forecast(*key, _plain(peaks), date, _capacity(*key, hosts), so_far.get(key, 0))
-        for key, peaks in zip(TOTALS, daily_peaks(environments).T.tolist(), strict=True)
+        forecast(*key, peaks, date, _capacity(*key, hosts), so_far.get(key, 0))
+        for key, peaks in zip(TOTALS, daily_peaks(environments).T, strict=True)
     ]
     if any(each.past for each in forecasts):
         forecasts = [_unless_unasked(each, so_far.get((each.resource, each.measure))) for each in forecasts]
@@ -51,10 +50,6 @@ def _totals(environment_ids: Sequence[int], rows: list[DailyTotal], first_day: i
     return [
         totals_of([row for row in rows if row.environment_id == pk], first_day, present_ids) for pk in environment_ids
     ]
-
-
-def _plain(peaks: list[float]) -> list[float | None]:
-    return [None if np.isnan(peak) else peak for peak in peaks]
 
 
 def _capacity(resource: Resource, measure: Measure, hosts: Sequence[Host]) -> float | None:

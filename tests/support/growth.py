@@ -25,7 +25,7 @@ def true_days_left(growth, capacity):
 
 
 def forecast_of(peaks, capacity=140, measure="used", **more):
-    return forecast("cpu", measure, [None if np.isnan(peak) else peak for peak in peaks], TODAY, capacity, **more)
+    return forecast("cpu", measure, np.array(peaks, float), TODAY, capacity, **more)
 
 
 def days_until(day):
