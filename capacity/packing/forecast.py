@@ -31,7 +31,7 @@ def forecast(
     capacity: float | None,
     so_far_today: float = 0,
 ) -> Forecast:
-    """`past` is whole days up to yesterday, with NaN for unknown. Today is forecast, and its peak so far is only a floor."""
+    """`past` is whole days up to yesterday, NaN where unknown. Today is forecast: its peak so far is a floor."""
     measured = np.flatnonzero(~np.isnan(past))
     first = int(measured[0]) if len(measured) else len(past)
     peaks = [None if np.isnan(peak) else peak for peak in past[first:].tolist()]
