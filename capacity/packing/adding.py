@@ -1,10 +1,10 @@
 """More nodes like those there are, for what found no place."""
 
+import itertools
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import cycle, islice, zip_longest
 
 import numpy as np
 
@@ -35,16 +35,15 @@ def with_hosts(ledger: Ledger, more: Sequence[Host]) -> Ledger:
 
 def extend(ledger: Ledger, unplaced: dict[int, int], algorithm: Algorithm, seed: int) -> tuple[Ledger, dict[int, int]]:
     """Each round adds no more than what is left must need. Gives what no number of nodes would help, by group."""
-    models = ledger.hosts
+    models, numbers = ledger.hosts, itertools.count(1)
     probe = with_hosts(Ledger([], ledger.groups), [like(host, 0) for host in models])
     hopeless = {g: count for g, count in unplaced.items() if ledger.groups[g].is_system or not probe.fitting(g).any()}
     waiting = {g: count for g, count in unplaced.items() if g not in hopeless}
     for _ in range(MOST_ROUNDS):
-        chosen = list(islice(_models_needed(probe, waiting), max(0, MOST_HOSTS - len(ledger.hosts))))
+        chosen = list(itertools.islice(_models_needed(probe, waiting), max(0, MOST_HOSTS - len(ledger.hosts))))
         if not chosen:
             break
-        first = len(ledger.hosts) - len(models) + 1
-        grown = with_hosts(ledger, [like(models[h], number) for number, h in enumerate(chosen, first)])
+        grown = with_hosts(ledger, [like(models[h], next(numbers)) for h in chosen])
         left = schedule(grown, waiting, algorithm, seed)
         if left == waiting:
             break
@@ -63,7 +62,7 @@ def _models_needed(probe: Ledger, waiting: dict[int, int]) -> Iterator[int]:
         if not (suiting & served).any():
             served |= suiting
             usual = _usual_hosts(probe, suiting)
-            yield from islice(cycle(usual), _least_count(probe, usual[0], by_hosts[key]))
+            yield from itertools.islice(itertools.cycle(usual), _least_count(probe, usual[0], by_hosts[key]))
 
 
 def _usual_hosts(probe: Ledger, suiting: Mask) -> list[int]:
@@ -76,7 +75,7 @@ def _usual_hosts(probe: Ledger, suiting: Mask) -> list[int]:
     by_datacenter = defaultdict(list)
     for h in (h for h, size in sizes.items() if size == usual):
         by_datacenter[probe.hosts[h].datacenter].append(h)
-    return [h for turn in zip_longest(*by_datacenter.values()) for h in turn if h is not None]
+    return [h for turn in itertools.zip_longest(*by_datacenter.values()) for h in turn if h is not None]
 
 
 def _least_count(probe: Ledger, h: int, counts: dict[int, int]) -> int:

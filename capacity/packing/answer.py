@@ -59,10 +59,10 @@ def answer(
     # A job that no node would admit is no reason to keep nodes. One that only lacks room is.
     may_drain = not added and not any(start.feasible(g).any() or _has_run(today, g) for g in missing)
     searching = part("Finding the nodes to drain")
-    found = consolidate(start, spares, seed, searching) if may_drain else unchanged(enlarged, spares)
-    now = resilience(start, algorithm, seed, part("Losing each node and datacenter"))
+    found = consolidate(start, spares, seed, searching) if may_drain else unchanged(enlarged)
+    now = resilience(spares.losing(start), part("Losing each node and datacenter"))
     losing = part("Losing each of those that are left")
-    later = now if found.ledger is start else resilience(found.ledger, algorithm, seed, losing)
+    later = now if found.ledger is start else resilience(spares.losing(found.ledger), losing)
     result = Result(
         fits=not missing,
         summary="",

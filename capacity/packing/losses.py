@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -20,26 +20,28 @@ class Losing:
     """Losses tried one at a time on a placement that stays as it is."""
 
     def __init__(self, ledger: Ledger, algorithm: Algorithm, seed: int) -> None:
-        self._ledger, self._algorithm, self._seed = ledger, algorithm, seed
+        self.ledger, self._algorithm, self._seed = ledger, algorithm, seed
+        self.outcome = lru_cache(MOST_NODES)(self._outcome)
+        self.unplaced = cache(self._unplaced)
         self._choices = cache(lambda g: int(np.count_nonzero(ledger.fitting(g))))
         self._is_shared = cache(lambda g: any(quota.codes is not None for quota in ledger.rules.quotas(g)))
         free = np.column_stack([ledger.free_cpu_mhz, ledger.free_memory_mib]) * ledger.is_open[:, None]
         self._roominess = (free / np.maximum(free.max(axis=0), 1)).min(axis=1)
 
     def displaced(self, lost: Sequence[int]) -> Counter[int]:
-        groups = self._ledger.groups
-        return Counter(g for h in lost for g in self._ledger.on_host(h) if not groups[g].is_system)
+        groups = self.ledger.groups
+        return Counter(g for h in lost for g in self.ledger.on_host(h) if not groups[g].is_system)
 
-    def outcome(self, lost: Sequence[int]) -> tuple[Ledger, dict[int, int]]:
+    def _outcome(self, lost: tuple[int, ...]) -> tuple[Ledger, dict[int, int]]:
         """The ledger once Nomad has placed what it can, and what it could not, by group."""
-        ledger = self._ledger.copy()
+        ledger = self.ledger.copy()
         for h in lost:
             ledger.close(h)
             for g in ledger.on_host(h):
                 ledger.remove(g, h)
         return ledger, schedule(ledger, self.displaced(lost), self._algorithm, self._seed)
 
-    def unplaced(self, lost: Sequence[int]) -> dict[int, int]:
+    def _unplaced(self, lost: tuple[int, ...]) -> dict[int, int]:
         return {} if self._is_sure_to_fit(lost) else self.outcome(lost)[1]
 
     def _is_sure_to_fit(self, lost: Sequence[int]) -> bool:
@@ -51,9 +53,9 @@ class Losing:
         scarce = [g for g in displaced if self._choices(g) < needed]
         if not scarce:
             return True
-        roominess = self._roominess * self._ledger.feasible(min(scarce, key=self._choices))
+        roominess = self._roominess * self.ledger.feasible(min(scarce, key=self._choices))
         roominess[list(lost)] = -1
-        trial, refuge = self._ledger.copy(), int(roominess.argmax())
+        trial, refuge = self.ledger.copy(), int(roominess.argmax())
         for g in displaced.elements():
             if refuge in lost or not trial.fits(g, refuge):
                 return False
@@ -61,13 +63,13 @@ class Losing:
         return True
 
 
-def resilience(ledger: Ledger, algorithm: Algorithm, seed: int, tick: Callable[[float], None]) -> Resilience:
-    losing, hosts = Losing(ledger, algorithm, seed), np.flatnonzero(ledger.is_open).tolist()
+def resilience(losing: Losing, tick: Callable[[float], None]) -> Resilience:
+    ledger, hosts = losing.ledger, np.flatnonzero(losing.ledger.is_open).tolist()
     failures, by_datacenter, datacenters = {}, defaultdict(list), []
     for done, h in enumerate(hosts):
         tick(done / len(hosts) / 2)
         by_datacenter[ledger.hosts[h].datacenter].append(h)
-        if unplaced := losing.unplaced([h]):
+        if unplaced := losing.unplaced((h,)):
             failures[h] = sum(unplaced.values())
     for done, (name, members) in enumerate(sorted(by_datacenter.items())):
         tick((1 + done / len(by_datacenter)) / 2)
@@ -84,7 +86,7 @@ def resilience(ledger: Ledger, algorithm: Algorithm, seed: int, tick: Callable[[
 
 
 def _loss(losing: Losing, name: str, lost: list[int]) -> Loss:
-    return Loss(name, losing.displaced(lost).total(), unplaced_in(*losing.outcome(lost), MOST_GROUPS_A_LOSS))
+    return Loss(name, losing.displaced(lost).total(), unplaced_in(*losing.outcome(tuple(lost)), MOST_GROUPS_A_LOSS))
 
 
 def _concentrated(ledger: Ledger) -> Iterator[Concentration]:

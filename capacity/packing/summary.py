@@ -45,7 +45,8 @@ def _spares(result: Result, asked: int) -> str:
     if not held:
         return ", and losing a node could leave allocations with no place"
     but = " (but for tasks that only one node suits)" if fragile else ""
-    return f", with room to lose {'any' if held == asked else 'only'} {counted(held, 'node')}{but}"
+    nodes = "one node" if held == 1 else counted(held, "node")
+    return f", with room to lose {'any' if held == asked else 'only'} {nodes}{but}"
 
 
 def _cheapest_shape(result: Result) -> str:

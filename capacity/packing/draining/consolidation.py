@@ -26,7 +26,6 @@ class Consolidation:
     moves: list[Step]
     lower_bound: int
     kept_as_spares: int
-    exposed: Counter[int]  # by group, what still has no place if as many hosts as the spares are lost
 
 
 def consolidate(start: Ledger, spares: Spares, seed: int, progress: Progress, with_moves: bool = True) -> Consolidation:
@@ -36,17 +35,18 @@ def consolidate(start: Ledger, spares: Spares, seed: int, progress: Progress, wi
         if found is None:
             break
         # Moves may have filled the only hosts that some group could fall back on. Those are then left alone.
-        harmed = set(found.exposed - spares.exposed(start, set(found.exposed))) - excused
+        exposed = spares.exposed(found.ledger) if found.drained else Counter()
+        harmed = set(exposed - spares.exposed(start, set(exposed))) - excused
         if not harmed:
             return found
         excused |= harmed
         protected = protected | np.logical_or.reduce([start.feasible(g) for g in harmed])
-    return unchanged(start, spares)
+    return unchanged(start)
 
 
-def unchanged(start: Ledger, spares: Spares) -> Consolidation:
-    board = Board(start, np.zeros(len(start.hosts), bool), spares.count)
-    return Consolidation(start, [], [], fewest_nodes(board.size, board.room), 0, spares.exposed(start))
+def unchanged(start: Ledger) -> Consolidation:
+    board = Board(start, np.zeros(len(start.hosts), bool), 0)
+    return Consolidation(start, [], [], fewest_nodes(board.size, board.room), 0)
 
 
 def _search(board: Board, spares: Spares, seed: int, progress: Progress, with_moves: bool) -> Consolidation | None:
@@ -54,17 +54,16 @@ def _search(board: Board, spares: Spares, seed: int, progress: Progress, with_mo
     for packed in sorted(_packings(board, order, fewest, seed, progress), key=packing.bill):
         packing.send_home(packed)
         needed = packed.is_kept.sum()
-        exposed = spares.keep(packed, order)
-        progress(0.85)
+        ledger = spares.keep(packed, order, progress.part(0.65, 0.9))
         drained = [h for h in order if not packed.is_kept[h]]
         kept_as_spares = int(packed.is_kept.sum() - needed)
         if not drained:
-            return Consolidation(board.start, [], [], fewest, kept_as_spares, spares.exposed(board.start))
+            return Consolidation(board.start, [], [], fewest, kept_as_spares)
         if with_moves and kept_as_spares:
-            packed, exposed = _with_spares_in_use(packed, exposed, spares)
+            packed, ledger = _with_spares_in_use(packed, ledger, spares)
         moves = ordered_moves(packed, drained) if with_moves else []
         if moves is not None:
-            return Consolidation(packed.outcome(), drained, moves, fewest, kept_as_spares, exposed)
+            return Consolidation(ledger, drained, moves, fewest, kept_as_spares)
     return None
 
 
@@ -76,16 +75,15 @@ def _packings(board: Board, order: list[int], fewest: int, seed: int, progress: 
     squeezed = direct.copy()
     Squeezing(squeezed, fewest, seed, progress.part(0.3, 0.55)).run(order, tried)
     yield squeezed
-    if squeezed.is_kept.sum() > fewest and packing.first_fit_decreasing(board, order, progress.part(0.55, 0.75)):
+    if squeezed.is_kept.sum() > fewest and packing.first_fit_decreasing(board, order, progress.part(0.55, 0.65)):
         yield board
 
 
-def _with_spares_in_use(board: Board, exposed: Counter[int], spares: Spares) -> tuple[Board, Counter[int]]:
+def _with_spares_in_use(board: Board, ledger: Ledger, spares: Spares) -> tuple[Board, Ledger]:
     """A spare need not be emptied, if the room that it would have had is as good spread over the others."""
     relaxed = board.copy()
     packing.send_home(relaxed)
-    if len(relaxed.moved()) < (1 - WORTH_SAVING) * len(board.moved()):
-        now_exposed = spares.exposed(relaxed.outcome())
-        if now_exposed <= exposed:
-            return relaxed, now_exposed
-    return board, exposed
+    is_worth_trying = len(relaxed.moved()) < (1 - WORTH_SAVING) * len(board.moved())
+    if is_worth_trying and spares.are_enough(outcome := relaxed.outcome(), spares.exposed(ledger)):
+        return relaxed, outcome
+    return board, ledger

@@ -19,29 +19,12 @@ def draining_of(found: Consolidation, spares: Spares, nodes_to_add: int, fits: b
     return Draining(
         nodes=[hosts[h].name for h in found.drained],
         moves=moves,
-        spare_nodes=_spares_held(found, spares),
+        spare_nodes=spares.held(found.ledger),
         lower_bound=found.lower_bound,
         nodes_to_add=nodes_to_add,
         why_no_more=" ".join(_obstacles(found)) if fits else "Nothing is drained while allocations have no place.",
         moves_left_out=len(found.moves) - len(moves),
     )
-
-
-def _spares_held(found: Consolidation, spares: Spares) -> int:
-    """A group that only one node suits is left aside, since no spare could take it."""
-
-    def holds(exposed: set[int]) -> bool:
-        return all(np.count_nonzero(found.ledger.feasible(g)) <= 1 for g in exposed)
-
-    most = min(spares.count, int(found.ledger.is_open.sum()) - 1)
-    if most == spares.count and holds(set(found.exposed)):
-        return most
-    least = 0
-    most = min(most, spares.count - 1)
-    while least < most:
-        middle = (least + most + 1) // 2
-        least, most = (middle, most) if holds(set(spares.fewer(middle).exposed(found.ledger))) else (least, middle - 1)
-    return least
 
 
 def _obstacles(found: Consolidation) -> Iterator[str]:

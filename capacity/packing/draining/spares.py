@@ -1,7 +1,9 @@
 """Keeping enough hosts that any few can be lost."""
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import combinations
 from math import comb
 
@@ -11,56 +13,70 @@ from capacity.packing.draining.board import Board
 from capacity.packing.ledger import Ledger
 from capacity.packing.losses import Losing
 from capacity.packing.model import Algorithm
+from capacity.packing.progress import Progress
 
 MOST_COMBINATIONS = 200
 
 
 class Spares:
     def __init__(self, count: int, algorithm: Algorithm, seed: int) -> None:
-        self.count, self._algorithm, self._seed = count, algorithm, seed
+        self.count = count
+        # The same losses are asked of the same ledger again and again, so it must not change afterwards.
+        self.losing = lru_cache(8)(lambda ledger: Losing(ledger, algorithm, seed))
 
-    def fewer(self, count: int) -> "Spares":
-        return Spares(count, self._algorithm, self._seed)
-
-    def keep(self, board: Board, order: list[int]) -> Counter[int]:
-        """Takes back released hosts for as long as one would help. Gives what none helps, as `exposed` does."""
+    def keep(self, board: Board, order: list[int], progress: Progress) -> Ledger:
+        """Takes back released hosts for as long as one would help. Gives the board's outcome."""
+        ledger = board.outcome()
         while True:
-            kept, exposed, ledger = board.is_kept.sum(), Counter[int](), board.outcome()
-            losing = Losing(ledger, self._algorithm, self._seed)
-            for lost in self._losses(ledger):
-                while (unplaced := losing.unplaced(lost)) and (h := _helper(board, order, unplaced)) is not None:
+            before, losses = ledger, list(_losses(ledger, self.count))
+            for done, lost in enumerate(losses):
+                progress(done / len(losses))
+                while (h := _helper(board, order, self.losing(ledger).unplaced(lost))) is not None:
                     board.keep(h)
-                    losing = Losing(board.outcome(), self._algorithm, self._seed)
-                exposed |= Counter(unplaced)
-            if board.is_kept.sum() == kept:
-                return exposed
+                    ledger = board.outcome()
+            if ledger is before:
+                return ledger
 
     def exposed(self, ledger: Ledger, groups: set[int] | None = None) -> Counter[int]:
         """The most allocations of each group that a loss leaves with no place. Only losses of `groups` are tried."""
-        losing, exposed = Losing(ledger, self._algorithm, self._seed), Counter[int]()
-        for lost in self._losses(ledger):
+        exposed = Counter[int]()
+        for lost in _losses(ledger, self.count):
             if groups is None or any(not groups.isdisjoint(ledger.groups_on(h)) for h in lost):
-                exposed |= Counter(losing.unplaced(lost))
+                exposed |= Counter(self.losing(ledger).unplaced(lost))
         return exposed
 
-    def _losses(self, ledger: Ledger) -> Iterator[tuple[int, ...]]:
-        """Every choice of hosts, or where those are too many, hosts that are alike and the largest together."""
-        asked = ledger.memory_mib - ledger.free_memory_mib
-        hosts = sorted(np.flatnonzero(ledger.is_open).tolist(), key=lambda h: (-ledger.memory_mib[h], -asked[h]))
-        count = min(self.count, len(hosts))
-        if count <= 1 or comb(len(hosts), count) <= MOST_COMBINATIONS:
-            yield from combinations(hosts, count)
-            return
-        by_cpu = sorted(hosts, key=lambda h: ledger.free_cpu_mhz[h] - ledger.cpu_mhz[h])
-        alike = sorted(
-            hosts, key=lambda h: (ledger.hosts[h].pool, ledger.hosts[h].node_class, ledger.hosts[h].datacenter)
-        )
-        for ordered in (hosts, by_cpu, alike):
-            yield from (tuple(ordered[start : start + count]) for start in range(0, len(hosts), count))
+    def are_enough(self, ledger: Ledger, excused: Counter[int]) -> bool:
+        return all(Counter(self.losing(ledger).unplaced(lost)) <= excused for lost in _losses(ledger, self.count))
+
+    def held(self, ledger: Ledger) -> int:
+        """How many of them can be lost. A group that only one host suits is left aside: no spare could take it."""
+
+        def fails(count: int) -> bool:
+            stranded = (g for lost in _losses(ledger, count) for g in self.losing(ledger).unplaced(lost))
+            return any(np.count_nonzero(ledger.feasible(g)) > 1 for g in stranded)
+
+        most = min(self.count, int(ledger.is_open.sum()) - 1)
+        return bisect_left(range(1, most), True, key=fails) if fails(most) else most
+
+
+def _losses(ledger: Ledger, count: int) -> Iterator[tuple[int, ...]]:
+    """Every choice of hosts, or where those are too many, hosts that are alike and the largest together."""
+    asked = ledger.memory_mib - ledger.free_memory_mib
+    hosts = sorted(np.flatnonzero(ledger.is_open).tolist(), key=lambda h: (-ledger.memory_mib[h], -asked[h]))
+    count = min(count, len(hosts))
+    if count <= 1 or comb(len(hosts), count) <= MOST_COMBINATIONS:
+        yield from combinations(hosts, count)
+        return
+    by_cpu = sorted(hosts, key=lambda h: ledger.free_cpu_mhz[h] - ledger.cpu_mhz[h])
+    alike = sorted(hosts, key=lambda h: (ledger.hosts[h].pool, ledger.hosts[h].node_class, ledger.hosts[h].datacenter))
+    for ordered in (hosts, by_cpu, alike):
+        yield from (tuple(ordered[start : start + count]) for start in range(0, len(hosts), count))
 
 
 def _helper(board: Board, order: list[int], unplaced: dict[int, int]) -> int | None:
     """Of the released hosts that take most of the groups, the best to keep that has room for all, else the best."""
+    if not unplaced:
+        return None
     ledger = board.ledger
     taken = sum(ledger.fitting(g).astype(int) for g in unplaced) * ~board.is_kept
     if not taken.any():

@@ -17,7 +17,7 @@ LEAST_IN_VAIN, MOST_IN_VAIN = 400, 4000
 class Squeezing:
     def __init__(self, board: Board, fewest: int, seed: int, progress: Progress) -> None:
         self._board, self._fewest, self._chance, self._progress = board, fewest, np.random.default_rng(seed), progress
-        self._spent, self._may_waste = 0, min(LEAST_IN_VAIN + len(board.host) // 3, MOST_IN_VAIN)
+        self._spent, self._may_waste = 0, min(LEAST_IN_VAIN + len(board.host) // 6, MOST_IN_VAIN)
 
     def run(self, order: list[int], tried: list[int]) -> None:
         """The hosts that were tried come first, before cheaper ones use up the room."""

@@ -24,7 +24,7 @@ def test_recommendations_free_nodes_and_the_summary_says_so():
     result = plan(FULL, steady_use(1500), SMALLER, recommendations=True)
     assert result.summary == (
         "Everything fits on today's 4 nodes (400 a month). 2 nodes can be drained with 2 moves,"
-        " which leaves 2 nodes (200 a month), with room to lose any 1 node."
+        " which leaves 2 nodes (200 a month), with room to lose any one node."
     )
     assert {node.asked.memory_bytes for node in result.before.nodes} == {8000 * MIB}
 
