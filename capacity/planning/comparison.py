@@ -32,10 +32,10 @@ def comparison_of(plans: list[Plan]) -> dict[str, list[Row]]:
 
     return {
         "Supposed": rows(_supposed, "As today"),
-        "Answer": rows(_answer, "None"),
+        "Answer": rows(_answer, "None with a price"),
         "Risk afterwards": rows(_risk, UNKNOWN),
         "Failures afterwards": rows(lambda _, result: _failures(result.resilience_after), "None"),
-        "Room": rows(_room, "None"),
+        "Room on today's nodes": rows(_room, "None"),
     }
 
 

@@ -15,6 +15,6 @@ def add_plans(requester: User) -> None:
     Price.objects.create(monthly_price=290)
     Price.objects.create(environment=production, node_class="reserved", monthly_price=340)
     Price.objects.create(environment=production, node_class="on-demand", monthly_price=480)
-    create_plan(requester, production, Scenario())
+    create_plan(requester, None, Scenario())
     create_plan(requester, production, Scenario(growth_percent=120))
-    create_plan(requester, production, Scenario(recommendations=True, shapes=SHAPES), "After the recommendations")
+    create_plan(requester, None, Scenario(recommendations=True, shapes=SHAPES), "After the recommendations")

@@ -13,7 +13,7 @@ PAGES = [
     "/nodes/1/",
     "/plans/",
     "/plans/new/",
-    "/plans/3/",
+    "/plans/2/",
     "/settings/prices/",
     "/changes/",
     "/changes/1/",

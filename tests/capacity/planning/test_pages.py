@@ -50,7 +50,7 @@ def test_a_fit_is_good_news_only_with_the_spares_that_were_asked_for(viewer):
 
 
 def test_what_does_not_fit_is_named(viewer):
-    plan = saved_plan(made_up_result(fits=False, unplaced=[Unplaced("shop/api", 3, "memory is exhausted")]))
+    plan = saved_plan(made_up_result(fits=False, unplaced=[Unplaced("shop/api", 3, "Memory is exhausted")]))
     assert "shop/api 3 allocationsMemory is exhausted" in text_of(viewer.get(plan.get_absolute_url()))
     assert "Does not fit" in text_of(viewer.get("/plans/"))
 
