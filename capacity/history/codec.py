@@ -21,6 +21,9 @@ class _Columns(msgspec.Struct, array_like=True):
     planes: bytes
 
 
+_decoder = msgspec.msgpack.Decoder(_Columns)
+
+
 def encode_batch(json: bytes) -> bytes:
     return pack(FORMAT_VERSION, json)
 
@@ -52,10 +55,34 @@ def _encode(samples: Samples, names: list[str], table: Ints) -> bytes:
 
 
 def decode_samples(blob: bytes | memoryview) -> Samples:
-    stored = msgspec.msgpack.decode(unpack(FORMAT_VERSION, blob), type=_Columns)
+    stored = _decoder.decode(unpack(FORMAT_VERSION, blob))
     planes = np.frombuffer(stored.planes, np.uint8).reshape(3 + len(stored.names), 8, -1)
     zigzag = np.ascontiguousarray(planes.transpose(0, 2, 1)).view("<i8")[:, :, 0]
     table = np.cumsum((zigzag >> 1) ^ -(zigzag & 1), axis=1)
     steps = np.where(table[3:] == UNMEASURED, np.nan, table[3:])
     values = {name: column * CHART_COLUMNS[name].step for name, column in zip(stored.names, steps, strict=True)}
     return Samples(stored.runs, table[0], table[1], table[2], values)
+
+
+def decode_charts(blobs: list[bytes | memoryview], names: list[str]) -> tuple[Ints, Ints]:
+    """The length of each chart; and the time, seconds and named columns of all, end to end and in whole steps."""
+    parts = [_planes(_decoder.decode(unpack(FORMAT_VERSION, blob)), names) for blob in blobs]
+    lengths = np.array([part.shape[2] for part in parts])
+    planes = np.concatenate(parts, axis=2)
+    zigzag = np.zeros((len(planes), planes.shape[2], 8), np.uint8)
+    for column, byte in np.argwhere(planes.max(axis=2)).tolist():
+        zigzag[column, :, byte] = planes[column, byte]
+    packed = zigzag.view("<i8")[:, :, 0]
+    differences = (packed >> 1) ^ -(packed & 1)
+    first = lengths.cumsum() - lengths
+    differences[:, first[1:]] -= np.add.reduceat(differences, first, axis=1)[:, :-1]  # each chart starts from zero
+    return lengths, differences.cumsum(axis=1)
+
+
+def _planes(stored: _Columns, names: list[str]) -> np.typing.NDArray[np.uint8]:
+    rows = [3 + stored.names.index(name) if name in stored.names else 0 for name in names]
+    planes = np.frombuffer(stored.planes, np.uint8).reshape(3 + len(stored.names), 8, -1).take([1, 2, *rows], axis=0)
+    for position, row in enumerate(rows, 2):
+        if not row:
+            planes[position, 0, 0] = 1  # a chart has one run, so row 0 is zeros; this makes them all UNMEASURED
+    return planes

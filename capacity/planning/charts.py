@@ -4,13 +4,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
-import msgspec
 import numpy as np
 
-from capacity.history.codec import FORMAT_VERSION, UNMEASURED, _Columns
+from capacity.history.codec import UNMEASURED, decode_charts
 from capacity.history.rollup import CHART_COLUMNS, STORED_STEP_SECONDS
 from capacity.packing.usage import Amounts
-from capacity.sizing.blobs import unpack
 from capacity.sizing.samples import Ints
 from capacity.units import DAY, MINUTE
 
@@ -19,7 +17,6 @@ CHARTS_AT_ONCE = 100  # so that their columns stay in the processor's cache
 JITTER = 0.1  # of a step
 SMOOTHED_STEPS = 13
 Key = TypeVar("Key")
-_decoder = msgspec.msgpack.Decoder(_Columns)
 
 
 class Charts(NamedTuple):
@@ -53,7 +50,7 @@ def read_charts(
 
 
 def _decode(blobs: list[bytes | memoryview], names: Sequence[str]) -> Charts:
-    lengths, (time, seconds, span, *columns) = _points(blobs, ["span_seconds", *names])
+    lengths, (time, seconds, span, *columns) = decode_charts(blobs, ["span_seconds", *names])
     step = time // STORED_STEP_SECONDS % STEPS_PER_DAY
     cell = np.repeat(np.arange(len(blobs)) * STEPS_PER_DAY, lengths) + step
     reach = np.maximum(np.ceil(span / STORED_STEP_SECONDS - JITTER), 1).astype(np.int64)
@@ -78,27 +75,3 @@ def _amounts(name: str, steps: Ints) -> Amounts:
     amounts = (steps * CHART_COLUMNS[name].step).astype(np.float32)
     amounts[steps == UNMEASURED] = np.nan
     return amounts
-
-
-def _points(blobs: list[bytes | memoryview], names: list[str]) -> tuple[Ints, Ints]:
-    """The length of each chart; and the time, seconds and named columns of all, end to end, as `codec` stores them."""
-    parts = [_planes(_decoder.decode(unpack(FORMAT_VERSION, blob)), names) for blob in blobs]
-    lengths = np.array([part.shape[2] for part in parts])
-    planes = np.concatenate(parts, axis=2)
-    zigzag = np.zeros((len(planes), planes.shape[2], 8), np.uint8)
-    for column, byte in np.argwhere(planes.max(axis=2)).tolist():
-        zigzag[column, :, byte] = planes[column, byte]
-    packed = zigzag.view("<i8")[:, :, 0]
-    differences = (packed >> 1) ^ -(packed & 1)
-    first = lengths.cumsum() - lengths
-    differences[:, first[1:]] -= np.add.reduceat(differences, first, axis=1)[:, :-1]  # each chart starts from zero
-    return lengths, differences.cumsum(axis=1)
-
-
-def _planes(stored: _Columns, names: list[str]) -> np.typing.NDArray[np.uint8]:
-    rows = [3 + stored.names.index(name) if name in stored.names else 0 for name in names]
-    planes = np.frombuffer(stored.planes, np.uint8).reshape(3 + len(stored.names), 8, -1).take([1, 2, *rows], axis=0)
-    for position, row in enumerate(rows, 2):
-        if not row:
-            planes[position, 0, 0] = 1  # a chart has one run, so row 0 is zeros; this makes them all UNMEASURED
-    return planes
