@@ -84,6 +84,10 @@ def test_a_restart_is_a_new_instance(lab, seen):
     before = running(seen, "web.1-a")["key"]
     lab.admin.post(f"/v1/client/allocation/{seen.allocation}/restart", {"TaskName": "web.1-a"})
     assert wait_for(lambda: running(seen, "web.1-a")["key"] != before)
+    reported = [each["task"] for status in seen.statuses for each in status["running"]]
+    runs = [each for each in reported if each["workload"] == f"web.1-a-{seen.allocation}"]
+    assert len({each["key"] for each in runs}) == 2
+    assert {each["limits"]["memory_limit_bytes"] for each in runs} == {64 * MIB}
 
 
 def test_the_pasted_system_job_reports_and_is_sized_apart(lab, tmp_path):

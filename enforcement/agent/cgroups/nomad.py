@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from enforcement.agent import processes
 from enforcement.agent.cgroups import files
 from enforcement.agent.cgroups.base import Cgroup, Hierarchies
 from enforcement.agent.cgroups.process_clock import ProcessClock
@@ -9,8 +10,8 @@ from enforcement.agent.cgroups.v1 import CgroupV1
 from enforcement.agent.cgroups.v2 import CgroupV2
 from enforcement.agent.source import GoneError, Label, Reading
 
-# Nomad's subcommands that pass through a task's cgroup to start it.
-_LAUNCHERS = (b"executor", b"libcontainer-shim")
+# Nomad's subcommands that pass through a task's cgroup to start it. `init` is there before the limits are.
+_LAUNCHERS = (b"executor", b"libcontainer-shim", b"init")
 
 
 class _NomadCgroup(Cgroup):
@@ -19,7 +20,8 @@ class _NomadCgroup(Cgroup):
     def members(self) -> set[int]:
         listed = super().members()
         members = {pid for pid in listed if pid in self._own or not _is_launcher(pid)}
-        if listed and not members:
+        # A kill cannot wait, since Nomad is about to remove the cgroup.
+        if listed and not members and not self.oom_kills():
             raise GoneError  # neither running nor vacant, so it is left for the next scan
         self._own = frozenset(members)
         return members
@@ -46,12 +48,17 @@ class NomadCgroupV1(_NomadCgroup, CgroupV1):
         return reading
 
     def current_cpu_seconds(self) -> float | None:
-        seconds = super().current_cpu_seconds()
-        return self._process_clock.seconds(self.members()) if seconds is None else seconds
+        if (seconds := super().current_cpu_seconds()) is not None:
+            return seconds
+        seconds = self._process_clock.seconds(members := self.members())
+        return seconds if members else seconds or 0.0  # or the task that comes could not be counted from its start
 
 
 def _is_launcher(pid: int) -> bool:
     with suppress(ProcessLookupError, PermissionError):
-        program, subcommand, *_ = *(files.read(f"/proc/{pid}/cmdline") or b"").split(b"\0", 2), b""
+        if not (command := files.read(f"/proc/{pid}/cmdline")):
+            # `init` forks twice. A stage that is exiting has only its name left, and then nothing.
+            return (files.read(f"/proc/{pid}/comm") or b"").startswith(b"runc:[") or not processes.exists(pid)
+        program, subcommand, *_ = *command.split(b"\0", 2), b""
         return subcommand in _LAUNCHERS and (b"nomad" in program.rpartition(b"/")[2] or program.startswith(b"/proc/"))
-    return False
+    return not processes.exists(pid)
