@@ -129,11 +129,12 @@ class Event:
     reapplied             it put a hold's values back after another writer
     fight                 another writer kept changing them, so it has stopped
     declined              it left a new instance alone, such as one of another version or with a new ask
+    refused               it has not managed to give an instance a hold's values, and keeps trying
     """
 
     key: str
     change: int
-    kind: Literal["undone", "undo_failed", "reapplied", "fight", "declined"]
+    kind: Literal["undone", "undo_failed", "reapplied", "fight", "declined", "refused"]
     reason: str = ""
 
 

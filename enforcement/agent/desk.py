@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from capacity.protocol import MAX_REASON_LENGTH, Hold, Order, Outcome, Reply, Undo
@@ -50,20 +51,31 @@ class Desk:
         while self._wake.wait() and not self._is_stopping:
             self._wake.clear()
             enforcer = self._enforcer = self._enforcer or self._make_enforcer()
+            enforcer.while_docker_is_slow(partial(self._serve_other_undos, enforcer, deliver))
             with self._lock:
                 holds = self._holds
                 request = min(self._waiting, key=lambda each: isinstance(each, Order), default=None)
             if holds is not None and holds != taken:
                 enforcer.take_holds(taken := holds)
             enforcer.watch()
-            if request:
-                deliver(*self._answer(enforcer, request))
-                with self._lock:
-                    del self._waiting[request]
+            if request and request in self._waiting:  # it may have been served while Docker was slow
+                self._serve(enforcer, deliver, request)
             if request or enforcer.keep_holds() or self._is_stopping:
                 self._wake.set()
         if self._enforcer:
             self._enforcer.stop()
+
+    def _serve_other_undos(self, enforcer: "Enforcer", deliver: Callable[[Outcome, bool], None]) -> None:
+        with self._lock:
+            undos = [each for each in self._waiting if isinstance(each, Undo)]
+        for request in undos:
+            if not enforcer.waits_for_docker(request.change):
+                self._serve(enforcer, deliver, request)
+
+    def _serve(self, enforcer: "Enforcer", deliver: Callable[[Outcome, bool], None], request: Undo | Order) -> None:
+        deliver(*self._answer(enforcer, request))
+        with self._lock:
+            del self._waiting[request]
 
     def _answer(self, enforcer: "Enforcer", request: Undo | Order) -> tuple[Outcome, bool]:
         """The outcome, and whether it has been given before."""

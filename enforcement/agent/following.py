@@ -1,6 +1,6 @@
 """What the sampler notes about the few workloads that a hold or a watch names. Times are seconds since boot."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple
 
 from capacity.protocol import Sample
@@ -22,7 +22,7 @@ class Sightings(NamedTuple):
     news: dict[str, list[Sighting]]
     instances: dict[str, list[Instance]]  # that are running
     host_kills: int  # ever
-    stray_kills: int  # that no known instance accounts for
+    stray_kills: int  # ever, that no known instance accounts for
 
 
 class Following:
@@ -35,10 +35,10 @@ class Following:
     def note(self, sighting: Sighting) -> None:
         self._news.setdefault(sighting.instance.workload, []).append(sighting)
 
-    def take(self, instances: Iterable[Instance], host_kills: int) -> Sightings:
-        sightings = Sightings(self._news, {}, host_kills, self.stray_kills)
-        self._news, self.stray_kills = {}, 0
+    def take(self, instances: Iterable[Instance], host_kills: int, is_wanted: Callable[[str], bool]) -> Sightings:
+        news = {workload: self._news.pop(workload) for workload in list(self._news) if is_wanted(workload)}
+        sightings = Sightings(news, {}, host_kills, self.stray_kills)
         for instance in instances:
-            if instance.workload in self.workloads:
+            if instance.workload in self.workloads and is_wanted(instance.workload):
                 sightings.instances.setdefault(instance.workload, []).append(instance)
         return sightings

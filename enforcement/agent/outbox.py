@@ -28,7 +28,10 @@ class Outbox:
             self._events = []
 
     def add(
-        self, change: int, kind: Literal["undone", "undo_failed", "reapplied", "fight", "declined"], reason: str
+        self,
+        change: int,
+        kind: Literal["undone", "undo_failed", "reapplied", "fight", "declined", "refused"],
+        reason: str,
     ) -> None:
         event = Event(os.urandom(16).hex(), change, kind, valid_name(reason, MAX_REASON_LENGTH))
         log.warning("Change %d, %s: %s", change, kind.replace("_", " "), event.reason)

@@ -1,6 +1,7 @@
 """The work of each second. It touches neither the network nor the disk."""
 
 import threading
+from collections.abc import Callable
 from typing import NamedTuple
 
 from capacity.protocol import Running, Sample, Track
@@ -81,9 +82,9 @@ class Sampler:
     def instances(self) -> list[Instance]:
         return list(self._census.instances.values())
 
-    def sightings(self) -> Sightings:
+    def sightings(self, is_wanted: Callable[[str], bool]) -> Sightings:
         with self._lock:
-            return self.following.take(self._census.instances.values(), self._host_kills)
+            return self.following.take(self._census.instances.values(), self._host_kills, is_wanted)
 
     def running(self) -> list[Running]:
         with self._lock:

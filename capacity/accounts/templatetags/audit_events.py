@@ -38,6 +38,7 @@ DEEDS = {
     "change.watching": "Watch begun",
     "change.pending": "Change sent back for approval",
     "environment.rules_changed": "Rules for changes set",
+    "node.refused": "Numbers not in force on an instance",
     "rollouts.configured": "Rollout settings changed",
 }
 

@@ -17,6 +17,16 @@ def followed(node: Node) -> set[str]:
     return {claim.workload for claim in node.records.claims if claim.hold or claim.watch}
 
 
+def tied_to_docker(node: Node, containers: set[str], ordered: set[int]) -> tuple[set[str], set[int]]:
+    """The workloads and changes that a call to Docker may be about, given the containers and the changes at hand."""
+    records = node.records
+    workloads = containers | {edit.workload for edit in records.edits if edit.manager == "docker"}
+    pairs = {(each.change, each.workload) for each in records.edits}
+    pairs |= {(each.change, each.workload) for each in records.claims}
+    changes = ordered | {change for change, workload in pairs if workload in workloads}
+    return workloads | {workload for change, workload in pairs if change in changes}, changes
+
+
 def of_workload(node: Node, workload: str) -> list[Claim]:
     return [claim for claim in node.records.claims if claim.workload == workload]
 

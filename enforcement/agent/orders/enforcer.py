@@ -1,7 +1,10 @@
-"""Does one thing at a time, and the most urgent first: harm, undos, orders, then holds."""
+"""Does one thing at a time, and the most urgent first: harm, undos, orders, then holds.
+
+While Docker is slow to answer, it sees to the harm and the undos of workloads that have nothing to do with Docker.
+"""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from capacity.protocol import Hold, Order, Outcome, Undo
@@ -9,24 +12,25 @@ from enforcement.agent.instance import Instance
 from enforcement.agent.orders import amounts, boost, claims, undo
 from enforcement.agent.orders.decision import is_shrink
 from enforcement.agent.orders.edits import ENDED
+from enforcement.agent.orders.guard import Guard
 from enforcement.agent.orders.holds import Keeper
 from enforcement.agent.orders.node import Node
 from enforcement.agent.orders.records import Answer, Claim
 from enforcement.agent.orders.resize import recover, resize
-from enforcement.agent.orders.watch import Watcher
 
 log = logging.getLogger(__name__)
 
-UNDO_RETRY_SECONDS = 5
 _OBSERVING = "This node's agent only observes. Start it with --enforce to let it change limits."
 
 
 class Enforcer:
     def __init__(self, node: Node, is_enforcing: bool) -> None:
         self._node, self._is_enforcing = node, is_enforcing
-        self._watcher, self._keeper = Watcher(node), Keeper(node)
+        self._keeper = Keeper(node)
+        self._docker_guard, self._other_guard = (Guard(node, self._keeper.look_again) for _ in range(2))
+        self._docker_workloads: set[str] = set()
+        self._docker_changes: set[int] = set()
         self._running: dict[str, list[Instance]] = {}
-        self._retry_at = 0.0
         # Also without --enforce: it only takes back the agent's own writes.
         for write in list(node.records.unfinished):
             recover(node, write)
@@ -50,16 +54,23 @@ class Enforcer:
         boost.settle_those_due(node)
         if not self._is_enforcing:
             return
-        seen = node.sampler.sightings()
-        self._running = seen.instances
-        due = list(node.records.undoing) if node.now() >= self._retry_at else []
-        for undoing in [*(undo.begin(node, *verdict) for verdict in self._watcher.look(seen).items()), *due]:
-            undo.carry_out(node, undoing)
-            self._retry_at = node.now() + UNDO_RETRY_SECONDS
-            self._keeper.look_again()
+        self._set_docker_apart()
+        others = self._guard_others()
+        self._running = others | self._docker_guard.look(self._docker_workloads.__contains__, self.waits_for_docker)
+
+    def while_docker_is_slow(self, answer_undos: Callable[[], None]) -> None:
+        def meanwhile() -> None:
+            self._guard_others()
+            answer_undos()
+
+        self._node.docker.meanwhile = meanwhile
+
+    def waits_for_docker(self, change: int) -> bool:
+        return change in self._docker_changes
 
     def keep_holds(self) -> bool:
         """On the instances that `watch` last saw, so that no kill before their start is overlooked."""
+        self._set_docker_apart()
         return self._is_enforcing and self._keeper.keep(self._running)
 
     def stop(self) -> None:
@@ -87,6 +98,7 @@ class Enforcer:
         claim = self._claim(order, instance.workload if instance else order.task_key)
         reason = self._objection(order, claim, instance) if instance else ENDED
         if instance and not reason:
+            self._set_docker_apart(claim if instance.kind == "container" else None)
             outcome = resize(node, instance, wanted, claim, order)
             self._keeper.look_again()
         else:
@@ -110,6 +122,17 @@ class Enforcer:
         if claim.oom_kills and limit and is_shrink(limit, instance.limits.memory_limit_bytes):
             return claims.KILLED_SINCE
         return ""
+
+    def _set_docker_apart(self, ordered: Claim | None = None) -> None:
+        """Before any call to Docker, so that nothing that is done meanwhile touches what the call is about."""
+        workloads, changes = ({ordered.workload}, {ordered.change}) if ordered else (set(), set())
+        workloads |= {each.workload for group in self._running.values() for each in group if each.kind == "container"}
+        self._docker_workloads, self._docker_changes = claims.tied_to_docker(self._node, workloads, changes)
+
+    def _guard_others(self) -> dict[str, list[Instance]]:
+        return self._other_guard.look(
+            lambda workload: workload not in self._docker_workloads, lambda change: not self.waits_for_docker(change)
+        )
 
     def _follow(self) -> None:
         self._node.sampler.following.workloads = claims.followed(self._node) if self._is_enforcing else set()

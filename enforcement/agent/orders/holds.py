@@ -18,6 +18,8 @@ log = logging.getLogger(__name__)
 DRIFT_SECONDS = 5
 REAPPLIES_PER_HOUR = 3
 MAX_RETRY_SECONDS = 5 * MINUTE
+# A refusal that passes sooner, as during a task's startup, is no news.
+TELL_REFUSAL_SECONDS = MINUTE
 # Whatever starts a task often sets its limits just afterwards.
 SET_UP_SECONDS = 3
 
@@ -108,6 +110,11 @@ class Keeper:
             seconds = min(2 * self._turns[key].retry_seconds, MAX_RETRY_SECONDS)
             self._turns[key] = _Turn(0, node.now() + seconds, seconds)
             log.info("Cannot yet give %r %s. %s", claim.workload, amounts.describe(missing), outcome.reason)
+            # The waits double, so those before this one add up to about as much.
+            if seconds >= TELL_REFUSAL_SECONDS and not claim.has_told_refusal:
+                claim.has_told_refusal = True
+                reason = f"The agent keeps trying to give {claim.workload} {amounts.describe(missing)}."
+                node.outbox.add(claim.change, "refused", f"{reason} {outcome.reason}")
         else:
             self._turns[key] = _Turn()
             if is_drift:

@@ -47,6 +47,7 @@ class Claim:
     left_alone: list[str] = field(default_factory=list)  # and of those that were declined
     reapplied: dict[str, list[float]] = field(default_factory=dict)  # when, by instance
     has_given_up: bool = False
+    has_told_refusal: bool = False
     declined_for: list[str] = field(default_factory=list)  # reasons that have been told
 
 

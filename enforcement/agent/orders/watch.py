@@ -1,5 +1,7 @@
 """Measures how each watched workload fares on this node."""
 
+from collections.abc import Callable
+
 from capacity.protocol import Sample, Vitals
 from enforcement.agent import harm
 from enforcement.agent.following import Sighting, Sightings
@@ -22,21 +24,23 @@ class Watcher:
         self._samples: dict[str, list[Sample]] = {}  # the latest of each running instance
         self._asked_at: dict[tuple[int, str], float] = {}
         self._suspicious_until = 0.0
-        self._is_first_look = True
+        self._stray_kills = 0
+        self._saved_host_kills: int | None = node.records.host_kills  # until the first look
 
-    def look(self, seen: Sightings) -> dict[int, str]:
+    def look(self, seen: Sightings, has_workload: Callable[[str], bool]) -> dict[int, str]:
         """Each change that has hurt, and how."""
         records, now = self._node.records, self._node.now()
-        active = [claim for claim in records.claims if claim.watch or claim.hold]
-        if seen.stray_kills or (self._is_first_look and seen.host_kills > records.host_kills):
+        active = [claim for claim in records.claims if (claim.watch or claim.hold) and has_workload(claim.workload)]
+        has_missed_kills = self._saved_host_kills is not None and seen.host_kills > self._saved_host_kills
+        if seen.stray_kills > self._stray_kills or has_missed_kills:
             self._suspicious_until = now + SUSPICION_SECONDS
-        self._is_first_look = False
+        self._stray_kills, self._saved_host_kills = seen.stray_kills, None
         keys = {(claim.change, claim.workload) for claim in active}
         self._asked_at = {key: time for key, time in self._asked_at.items() if key in keys}
         before = records.host_kills, [_tally(claim) for claim in active]
         records.host_kills = seen.host_kills
         verdicts = {claim.change: reason for claim in active if (reason := self._judge(claim, seen, now))}
-        if active and before != (records.host_kills, [_tally(claim) for claim in active]):
+        if claims.followed(self._node) and before != (records.host_kills, [_tally(claim) for claim in active]):
             self._node.journal.try_to_save()
         return verdicts
 

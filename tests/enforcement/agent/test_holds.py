@@ -147,6 +147,15 @@ def test_a_refusal_is_tried_again_and_is_no_fight(machine):
     assert (run(machine, agent, 70), value(web)) == ([], 256)
 
 
+def test_a_refusal_that_lasts_is_told_once_and_the_hold_goes_on(machine):
+    web = watched(machine, anon=300)
+    assert run(machine, holding(machine), 80) == ["refused"]
+    assert "holds 300 MiB" in machine.outbox.waiting()[0].reason
+    assert run(machine, restarted := enforcer(machine), 80) == ["refused"]
+    web.set(anon=100)
+    assert (run(machine, restarted, 70), value(web)) == (["refused"], 256)
+
+
 def test_a_limit_is_not_lowered_again_after_a_kill(machine):
     web = watched(machine)
     run(machine, agent := holding(machine), 2)

@@ -34,8 +34,8 @@ def watched(machine, path="apps/web", **values):
     return cgroup
 
 
-def enforcer(machine, is_enforcing=True):
-    journal, docker = Journal(machine.folder / "journal.json"), Daemon(machine.folder / "no-docker")
+def enforcer(machine, is_enforcing=True, docker_socket=None):
+    journal, docker = Journal(machine.folder / "journal.json"), Daemon(docker_socket or machine.folder / "no-docker")
     machine.outbox = Outbox(machine.folder / "events.json")
     return Enforcer(Node(journal, machine.outbox, machine.sampler, machine.host, machine.clock, docker), is_enforcing)
 

@@ -4,9 +4,10 @@ import errno
 import json
 import math
 import socket
+import time
 from bisect import bisect_left
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,7 @@ from enforcement.agent.orders.managers.base import (
 from enforcement.agent.source import GoneError
 
 TIMEOUT_SECONDS = 20
+PATIENCE_SECONDS = 0.5
 _FIELDS = {
     MEMORY: ("Memory",),
     PROTECTION: ("MemoryReservation",),
@@ -46,6 +48,7 @@ class Daemon:
     def __init__(self, socket_path: Path) -> None:
         self._socket_path = socket_path
         self._weight: Callable[[int], int] = _linear_weight
+        self.meanwhile: Callable[[], None] = lambda: None  # called while an answer is late. It must not call Docker
 
     def learn_conversion(self, shares: int, weight: int | None) -> None:
         """Older and newer runtimes turn shares into a v2 weight differently. A running container shows how."""
@@ -64,6 +67,7 @@ class Daemon:
                 connection.sock.connect(str(self._socket_path))
                 method, content = ("POST", json.dumps(body)) if body else ("GET", None)
                 connection.request(method, path, content, {"Content-Type": "application/json"})
+                self._await_answer(connection.sock)
                 response = connection.getresponse()
                 answer = json.loads(response.read())
         except (OSError, HTTPException, ValueError) as error:
@@ -73,6 +77,22 @@ class Daemon:
         if response.status >= 300 or not isinstance(answer, dict):
             raise OSError(errno.EIO, f"Docker answered {response.status}: {answer}")
         return answer
+
+    def _await_answer(self, channel: socket.socket) -> None:
+        deadline = time.monotonic() + TIMEOUT_SECONDS
+        channel.settimeout(PATIENCE_SECONDS)
+        while not _has_answer(channel):
+            if time.monotonic() >= deadline:
+                raise TimeoutError("timed out")
+            self.meanwhile()
+        channel.settimeout(TIMEOUT_SECONDS)
+
+
+def _has_answer(channel: socket.socket) -> bool:
+    with suppress(TimeoutError):
+        channel.recv(1, socket.MSG_PEEK)
+        return True
+    return False
 
 
 class Container(Manager):
