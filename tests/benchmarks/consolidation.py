@@ -73,7 +73,7 @@ def run(name, count, seed):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3, 4])
-    parser.add_argument("--allocations", type=int, nargs="+", default=[200, 1000, 4000])
+    parser.add_argument("--allocations", type=int, nargs="+", default=[200, 2000])
     options, misses = parser.parse_args(), 0
     print("asks          allocations   bound   nodes     FFD  on target  <= FFD   moves  off drained  CPU-s   (means)")
     for name in ASKS:

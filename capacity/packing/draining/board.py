@@ -28,6 +28,7 @@ class Board:
         asks = [(start.cpu_ask_mhz(g, slowest), group.size.memory_mib) for g, group in enumerate(groups)]
         sizes = np.array(asks, float).reshape(-1, 2)
         self.size: Amounts = sizes[self.group_of]
+        self.load: Amounts = self.size.sum(axis=0)
         self.is_pinned: Mask = np.array([bool(what_pins(group)) for group in groups], bool)[self.group_of]
         self.residents: list[list[int]] = [[] for _ in start.hosts]
         for a, h in enumerate(self.home):

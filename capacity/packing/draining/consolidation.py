@@ -76,6 +76,10 @@ def _packings(board: Board, order: list[int], fewest: int, seed: int, progress: 
     Squeezing(squeezed, fewest, seed, progress.part(0.3, 0.55)).run(order, tried)
     yield squeezed
     if squeezed.is_kept.sum() > fewest and packing.first_fit_decreasing(board, order, progress.part(0.55, 0.65)):
+        if packing.bill(board) < packing.bill(squeezed):  # it moves nearly everything, so try harder to match it
+            matched = squeezed.copy()
+            Squeezing(matched, int(board.is_kept.sum()), seed, Progress(), is_thrifty=False).run(order, order)
+            yield matched
         yield board
 
 

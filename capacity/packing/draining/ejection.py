@@ -8,20 +8,22 @@ from capacity.packing.scheduler.attributes import Mask
 
 EXTRA_MOVE_COST = 1.05  # of putting out an allocation that would otherwise stay at home
 MOST_OFFERED = 3
+MOST_RESIDENTS = 40  # the latest to arrive, which have mostly moved already
 
 
 def cheapest_ejections(
     board: Board, a: int, hosts: NDArray[np.intp], weights: Amounts, costs: Amounts
 ) -> list[tuple[int, list[int]]]:
     """A few hosts, each with its victims. It also costs to leave a host's free room more lopsided than it was."""
-    residents = np.full((len(hosts), max(1, *(len(board.residents[h]) for h in hosts))), -1)
-    for row, h in enumerate(hosts.tolist()):
-        residents[row, : len(board.residents[h])] = board.residents[h]
-    sizes, ask = board.size[residents] * weights, board.size[a] * weights
+    latest = [board.residents[h][-MOST_RESIDENTS:] for h in hosts.tolist()]
+    residents = np.full((len(hosts), max(1, *map(len, latest))), -1)
+    for row, each in enumerate(latest):
+        residents[row, : len(each)] = each
+    sizes, ask = board.size.take(residents, axis=0) * weights, board.size[a] * weights
     cost = costs[residents] * np.where(board.homes[residents] == hosts[:, None], EXTRA_MOVE_COST, 1)
     free = board.free()[hosts] * weights
     spent, is_out = _covers(sizes, cost, (residents >= 0) & ~board.is_pinned[residents], np.maximum(ask - free, 0))
-    left = free + (sizes * is_out[:, :, None]).sum(axis=1) - ask
+    left = free + (is_out[:, None, :] @ sizes)[:, 0] - ask
     spent += np.abs(left[:, 0] - left[:, 1]) - np.abs(free[:, 0] - free[:, 1])
     rows = [row for row in spent.argsort()[:MOST_OFFERED] if spent[row] < np.inf]
     return [(int(hosts[row]), residents[row, is_out[row]].tolist()) for row in rows]

@@ -19,7 +19,7 @@ def bill(board: Board) -> tuple[float, int]:
 def drain_order(board: Board) -> list[int]:
     """The dearest first, outright or for what they hold, whichever would save more. Then the small and the empty."""
     total = board.room.sum(axis=0) + 1
-    holding = board.room @ ((board.size.sum(axis=0) + 1) / total**2) + 1e-30
+    holding = board.room @ ((board.load + 1) / total**2) + 1e-30
     price = np.array([host.monthly_price or 0 for host in board.ledger.hosts])
     moves = [len(each) for each in board.residents]
     sizes = np.round(np.log(holding) / np.log(1.05))  # a few MiB more is the same size

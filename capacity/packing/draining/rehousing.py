@@ -18,7 +18,7 @@ TIGHTNESS, STACKING_COST = 0.15, 0.02
 def scarcity(board: Board) -> Amounts:
     """What one MHz and one MiB weigh: more for the resource of which less would be left on the kept hosts."""
     room = board.room[board.is_kept]
-    left = np.maximum(room.sum(axis=0) - board.size.sum(axis=0), 0)
+    left = np.maximum(room.sum(axis=0) - board.load, 0)
     weights: Amounts = 1 / (left + 0.05 * room.sum(axis=0) + 1)
     return weights
 
