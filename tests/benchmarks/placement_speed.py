@@ -17,21 +17,21 @@ from tests.support.nomad import NomadLab
 LARGE = {
     "no rules": {"scale": 0.4, "ruled_share": 0},
     "mixed rules": {"scale": 0.4},
-    "mixed rules, nearly full": {"scale": 0.7},
-    "mixed rules, overfull": {"scale": 1.2},
+    "mixed rules, overfull": {"scale": 0.7},
+    "mixed rules, far overfull": {"scale": 1.2},
     "mixed rules, groups of 3": {"scale": 0.4, "mean_count": 3},
     "mixed rules, groups of 300": {"scale": 0.4, "mean_count": 300},
 }
 
 
 def simulate(nodes, jobs, algorithm, seed):
-    """Seconds by the clock and of CPU, and the share of the CPU and the allocations that were placed."""
+    """Seconds by the clock and of CPU, the share of the memory that is asked for, and the allocations unplaced."""
     hosts, groups = [host_of(node) for node in nodes], [group for job in jobs for group in groups_of(job)]
     began, cpu_began = time.perf_counter(), time.process_time()
     ledger = Ledger(hosts, groups)
     unplaced = schedule(ledger, None, algorithm, seed)
     seconds = time.perf_counter() - began, time.process_time() - cpu_began
-    return *seconds, 1 - ledger.free_cpu_mhz.sum() / ledger.cpu_mhz.sum(), sum(unplaced.values())
+    return *seconds, 1 - ledger.free_memory_mib.sum() / ledger.memory_mib.sum(), sum(unplaced.values())
 
 
 def race(seed, algorithm, name, **options):
@@ -64,7 +64,7 @@ def main():
             print(
                 f"100,000 on 2,000 nodes, {name}, {algorithm}: {seconds:.1f} s ({cpu_seconds:.1f} s of CPU)", end=", "
             )
-            print(f"{full:.0%} of the CPU asked, {unplaced:,} unplaced")
+            print(f"{full:.0%} of the memory asked, {unplaced:,} unplaced")
 
 
 if __name__ == "__main__":
