@@ -75,12 +75,14 @@ def _packings(board: Board, order: list[int], fewest: int, seed: int, progress: 
     squeezed = direct.copy()
     Squeezing(squeezed, fewest, seed, progress.part(0.3, 0.55)).run(order, tried)
     yield squeezed
-    if squeezed.is_kept.sum() > fewest and packing.first_fit_decreasing(board, order, progress.part(0.55, 0.65)):
-        if packing.bill(board) < packing.bill(squeezed):  # it moves nearly everything, so try harder to match it
+    if squeezed.is_kept.sum() <= fewest:
+        return
+    if afresh := packing.first_fit_decreasing(board, order, progress.part(0.55, 0.65)):
+        if packing.bill(afresh) < packing.bill(squeezed):  # it moves nearly everything, so try harder to match it
             matched = squeezed.copy()
-            Squeezing(matched, int(board.is_kept.sum()), seed, Progress(), is_thrifty=False).run(order, order)
+            Squeezing(matched, int(afresh.is_kept.sum()), seed, Progress(), is_thrifty=False).run(order, order)
             yield matched
-        yield board
+        yield afresh
 
 
 def _with_spares_in_use(board: Board, ledger: Ledger, spares: Spares) -> tuple[Board, Ledger]:

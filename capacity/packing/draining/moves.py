@@ -39,19 +39,24 @@ def _net_moves(board: Board) -> Iterator[Step]:
     for a in board.moved():
         changes[board.group_of[a]][board.home[a]] -= 1
         changes[board.group_of[a]][board.host[a]] += 1
-    hosts = board.start.hosts
     for g, change in changes.items():
-        arriving: dict[str, list[int]] = defaultdict(list)
-        for h in change.elements():
-            arriving[hosts[h].datacenter].append(h)
-        leaving = []
-        for h in (-change).elements():
-            if near := arriving[hosts[h].datacenter]:
+        yield from _paired(board.start, g, list((-change).elements()), list(change.elements()))
+
+
+def _paired(ledger: Ledger, g: int, leaving: list[int], arriving: list[int]) -> Iterator[Step]:
+    """Two replicas that traded racks under distinct_property would wait for each other, so they keep those first."""
+    racks = [quota.codes for quota in ledger.rules.quotas(g) if quota.codes is not None]
+    datacenters = [ledger.rules.attributes.column("${node.datacenter}").codes]
+    for shared in (racks + datacenters, racks or datacenters, datacenters, []):
+        targets, unpaired = defaultdict(list), []
+        for h in arriving:
+            targets[tuple(codes[h] for codes in shared)].append(h)
+        for h in leaving:
+            if near := targets[tuple(codes[h] for codes in shared)]:
                 yield Step(g, h, near.pop())
             else:
-                leaving.append(h)
-        far = [h for each in arriving.values() for h in each]
-        yield from (Step(g, source, target) for source, target in zip(leaving, far, strict=True))
+                unpaired.append(h)
+        leaving, arriving = unpaired, [h for each in targets.values() for h in each]
 
 
 def _make(board: Board, ledger: Ledger, step: Step, done: list[Step]) -> bool:

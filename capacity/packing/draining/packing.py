@@ -4,9 +4,13 @@ from collections.abc import Callable
 from functools import cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from capacity.packing.draining.board import Board
 from capacity.packing.draining.rehousing import best_host, largest_first, scarcity
+from capacity.packing.progress import Progress
+
+MOST_FOR_ALL_ORDERS = 20_000  # allocations
 
 
 def bill(board: Board) -> tuple[float, int]:
@@ -53,24 +57,35 @@ def drain_directly(board: Board, hosts: list[int], tick: Callable[[float], None]
     return released
 
 
-def first_fit_decreasing(board: Board, order: list[int], tick: Callable[[float], None]) -> bool:
-    """From scratch, filling the hosts that are best to keep first. The board is of no use if it fails."""
+def first_fit_decreasing(board: Board, order: list[int], progress: Progress) -> Board | None:
+    """The best of sorting by the sum of the shares of CPU and memory, by the larger share, and by each alone."""
+    shares = board.size / (board.room.sum(axis=0) + 1)
+    keys = [shares.sum(axis=1), shares.max(axis=1), *shares.T][: 1 if len(shares) > MOST_FOR_ALL_ORDERS else None]
+    boards = [
+        _first_fit(board.copy(), order, np.argsort(-key), progress.part(done / len(keys), (done + 1) / len(keys)))
+        for done, key in enumerate(keys)
+    ]
+    return min(filter(None, boards), key=bill, default=None)
+
+
+def _first_fit(board: Board, order: list[int], turns: NDArray[np.intp], progress: Progress) -> Board | None:
+    """From scratch, filling the hosts that are best to keep first."""
     ranks = np.empty(len(order), np.int64)
     ranks[order] = np.arange(len(order))
     ranks[[h for h in order if not board.may_release(h)]] += len(order)
-    allocations = largest_first(board, np.flatnonzero(~board.is_pinned), 1 / (board.room.sum(axis=0) + 1))
+    allocations = turns[~board.is_pinned[turns]].tolist()
     for a in allocations:
         board.lift(a)
     for done, a in enumerate(allocations):
-        tick(done / len(allocations))
+        progress(done / len(allocations))
         hosts = board.targets(a).nonzero()[0]
         if not len(hosts):
-            return False
+            return None
         board.put(a, int(hosts[ranks[hosts].argmax()]))
     for h in order:
         if not board.residents[h] and board.may_release(h):
             board.release(h)
-    return True
+    return board
 
 
 def send_home(board: Board) -> None:

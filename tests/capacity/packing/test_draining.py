@@ -4,7 +4,9 @@ from itertools import combinations
 import numpy as np
 import pytest
 
+from capacity.packing.draining.board import Board
 from capacity.packing.draining.bounds import fewest_nodes
+from capacity.packing.draining.moves import ordered_moves
 from capacity.packing.ledger import Ledger
 from capacity.packing.scheduler import schedule
 from capacity.units import MIB
@@ -138,3 +140,24 @@ def test_a_node_is_freed_by_shifting_others_first():
     draining = plan(fleet, spare_nodes=0).draining
     assert (draining.nodes, len(draining.moves), draining.moves[-1].group) == (["z"], 2, "c")
     after_moves(fleet, draining.moves)
+
+
+def moves_to(fleet, targets):
+    board = Board(Ledger(fleet.hosts, fleet.groups, fleet.placement), np.zeros(len(fleet.hosts), bool), 0)
+    for a, h in enumerate(targets):
+        board.lift(a)
+        board.put(a, h)
+    return ordered_moves(board, [])
+
+
+def test_two_that_trade_places_need_a_third_node_to_wait_on():
+    groups = [(group("a", memory=8000), [0]), (group("b", memory=7000), [1])]
+    assert moves_to(placed(nodes(3), *groups), [1, 0]) == [(0, 0, 2), (1, 1, 0), (0, 2, 1)]
+    assert moves_to(placed(nodes(2), *groups), [1, 0]) is None
+
+
+def test_replicas_under_distinct_property_keep_their_racks():
+    hosts = [host(f"n{number}", spec={"Meta": {"rack": rack}}) for number, rack in enumerate("abab")]
+    web = group("web", 2, spec={"Constraints": [{"LTarget": "${meta.rack}", "Operand": "distinct_property"}]})
+    for targets in ([2, 3], [3, 2]):
+        assert sorted(moves_to(placed(hosts, (web, [0, 1])), targets)) == [(0, 0, 2), (0, 1, 3)]
