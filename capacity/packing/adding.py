@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +13,7 @@ from capacity.packing.model import Algorithm, Group, Host
 from capacity.packing.scheduler import schedule
 from capacity.packing.scheduler.attributes import Mask
 
-MOST_HOSTS, MOST_ROUNDS = 25_000, 40
+MOST_HOSTS, MOST_ROUNDS = 25_000, 300
 
 
 def like(host: Host, number: int) -> Host:
@@ -40,29 +40,42 @@ def extend(ledger: Ledger, unplaced: dict[int, int], algorithm: Algorithm, seed:
     hopeless = {g: count for g, count in unplaced.items() if ledger.groups[g].is_system or not probe.fitting(g).any()}
     waiting = {g: count for g, count in unplaced.items() if g not in hopeless}
     for _ in range(MOST_ROUNDS):
-        chosen = list(itertools.islice(_models_needed(probe, waiting), max(0, MOST_HOSTS - len(ledger.hosts))))
-        if not chosen:
+        if not waiting or len(ledger.hosts) >= MOST_HOSTS:
             break
-        grown = with_hosts(ledger, [like(models[h], next(numbers)) for h in chosen])
-        left = schedule(grown, waiting, algorithm, seed)
-        if left == waiting:
-            break
-        ledger, waiting = _without_unused(grown, len(models)), left
+        chosen, served = _models_needed(ledger, probe, waiting)
+        grown = with_hosts(ledger, [like(models[h], next(numbers)) for h in chosen[: MOST_HOSTS - len(ledger.hosts)]])
+        others = {g: count for g, count in waiting.items() if g not in served}
+        left = schedule(grown, served, algorithm, seed)  # before the others take the room
+        if left == served:
+            hopeless, waiting = hopeless | served, others
+        else:
+            waiting = left | schedule(grown, others, algorithm, seed)
+            ledger = _without_unused(grown, len(models))
     return ledger, hopeless | waiting
 
 
-def _models_needed(probe: Ledger, waiting: dict[int, int]) -> Iterator[int]:
-    """The choosiest groups first. Those that could share their new nodes wait for the next round."""
+def _models_needed(ledger: Ledger, probe: Ledger, waiting: dict[int, int]) -> tuple[list[int], dict[int, int]]:
+    """And the groups that they are for: the choosiest first. Those that could share their nodes wait a round."""
     by_hosts: dict[bytes, dict[int, int]] = defaultdict(dict)
     for g, count in waiting.items():
-        by_hosts[probe.fitting(g).tobytes()][g] = count
-    served = np.zeros(len(probe.hosts), bool)
+        by_hosts[_suiting(ledger, probe, g).tobytes()][g] = count
+    is_taken, chosen, served = np.zeros(len(probe.hosts), bool), list[int](), dict[int, int]()
     for key in sorted(by_hosts, key=lambda key: key.count(1)):
         suiting = np.frombuffer(key, bool)
-        if not (suiting & served).any():
-            served |= suiting
+        if not (suiting & is_taken).any():
+            is_taken |= suiting
+            served |= by_hosts[key]
             usual = _usual_hosts(probe, suiting)
-            yield from itertools.islice(itertools.cycle(usual), _least_count(probe, usual[0], by_hosts[key]))
+            chosen += itertools.islice(itertools.cycle(usual), _least_count(probe, usual[0], by_hosts[key]))
+    return chosen, served
+
+
+def _suiting(ledger: Ledger, probe: Ledger, g: int) -> Mask:
+    """Under distinct_property, only a node in a rack that is still free helps, if there is such a rack."""
+    fitting = probe.fitting(g)
+    racks = [quota.allowing(ledger)[: len(fitting)] for quota in ledger.rules.quotas(g) if quota.codes is not None]
+    narrowed: Mask = np.logical_and.reduce([fitting, *racks])
+    return narrowed if narrowed.any() else fitting
 
 
 def _usual_hosts(probe: Ledger, suiting: Mask) -> list[int]:

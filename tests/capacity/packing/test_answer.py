@@ -58,6 +58,18 @@ def test_added_nodes_suit_the_job_and_carry_the_system_jobs():
     ]
 
 
+def test_with_nodes_added_only_what_lacks_a_rack_has_no_place():
+    fleet = mixed_fleet(3, 21, 300)
+    result, counts = plan(fleet, growth_percent=200), {each.label: each.count for each in fleet.groups}
+    racked = [each.label for each in fleet.groups if "distinct_property" in str(each.spec)]
+    too_many = {label: 3 * counts[label] - 7 for label in racked if 3 * counts[label] > 7}
+    assert {each.group: each.count for each in result.after.unplaced} == too_many
+    asked, offered = (
+        sum(getattr(n, part).memory_bytes for n in result.after.nodes) for part in ("asked", "schedulable")
+    )
+    assert asked > 0.8 * offered
+
+
 def test_a_new_node_does_not_pass_for_the_one_that_a_job_is_pinned_to():
     hosts = [host("a", spec={"Attributes": {"unique.hostname": "a"}})]
     result = plan(placed(hosts, (group("db", 2, memory=8000, spec=requires("${attr.unique.hostname}", "a")), [0])))
