@@ -49,7 +49,8 @@ class _Model:
     def covariance(self, days: Ints, others: Ints) -> Floats:
         """Without the noise."""
         same_weekday = (days[:, None] - others) % 7 == 0
-        return self.cycle * same_weekday + self.wandering * np.minimum.outer(days, others).astype(float)
+        covariance: Floats = self.cycle * same_weekday + self.wandering * np.minimum.outer(days, others).astype(float)
+        return covariance
 
     def terms(self, days: Ints) -> Floats:
         trend = [days] if self.has_trend else []

@@ -28,7 +28,7 @@ class Charts(NamedTuple):
 
     def instances(self) -> Amounts:
         """Long samples fall unevenly into steps, and two in one step are not two instances, so those are smoothed."""
-        counts = self.seconds / STORED_STEP_SECONDS
+        counts = self.seconds / np.float32(STORED_STEP_SECONDS)
         coarse = counts[self.is_coarse]
         counts[self.is_coarse] = (coarse > 0) * _nearby(coarse) / np.maximum(_nearby(np.sign(coarse)), 1)
         return counts

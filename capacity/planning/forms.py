@@ -35,7 +35,7 @@ class ShapeForm(forms.Form):
     def shape(self) -> Shape:
         typed = self.cleaned_data
         name = typed["name"] or f"{typed['cpu_cores']} cores, {typed['memory_bytes'] / GIB:g} GiB"
-        return Shape(**typed | {"name": name})
+        return Shape(name, typed["cpu_cores"], typed["memory_bytes"], typed["monthly_price"])
 
 
 class NewJobForm(forms.Form):

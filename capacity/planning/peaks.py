@@ -57,7 +57,7 @@ def totals_of(rows: Sequence[DailyTotal], first_day: int, present_nodes: Collect
 
 def _is_whole(step_counts: NDArray[np.intp]) -> NDArray[np.bool_]:
     """By day, against each column's own usual day, since some machines are off every night."""
-    usual = np.ma.median(np.ma.masked_equal(step_counts, 0), axis=0).filled(1)
+    usual = np.ma.median(np.ma.masked_equal(step_counts, 0), axis=0).filled(1)  # type: ignore[no-untyped-call]
     is_whole: NDArray[np.bool_] = step_counts >= WHOLE_DAY_SHARE * usual
     return is_whole
 

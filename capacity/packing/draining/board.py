@@ -78,8 +78,8 @@ class Board:
         return is_taking and self.ledger.fits(g, h) and self.apartness.allows(self.ledger, g, h)
 
     def may_release(self, h: int) -> bool:
-        return (
-            bool(self.is_kept[h])
+        return bool(
+            self.is_kept[h]
             and np.count_nonzero(self.is_kept) > 1
             and all(self._dispensable[g] > 0 for g in self._system_groups[h])
             and bool((self._niche_slack[self._niches[:, h]] >= self.room[h]).all())

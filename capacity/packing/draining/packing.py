@@ -25,7 +25,7 @@ def drain_order(board: Board) -> list[int]:
     total = board.room.sum(axis=0) + 1
     holding = board.room @ ((board.load + 1) / total**2) + 1e-30
     price = np.array([host.monthly_price or 0 for host in board.ledger.hosts])
-    moves = [len(each) for each in board.residents]
+    moves = np.array([len(each) for each in board.residents])
     sizes = np.round(np.log(holding) / np.log(1.05))  # a few MiB more is the same size
     orders = [
         np.lexsort((moves, sizes, -dearness, board.may_receive)).tolist() for dearness in (price / 1.05**sizes, price)

@@ -37,7 +37,8 @@ class Quota:
         placed = [(h, count * weight) for g, weight in self.weights.items() for h, count in ledger.hosts_of(g).items()]
         if not placed:
             return self.most
-        held = np.bincount(*zip(*placed, strict=True), minlength=len(self.most))
+        hosts, amounts = zip(*placed, strict=True)
+        held = np.bincount(hosts, amounts, minlength=len(self.most))
         return self.most - (held if self.codes is None else np.bincount(self.codes, held)[self.codes]).astype(np.int64)
 
     def allowing(self, ledger: "Ledger") -> Mask:

@@ -46,7 +46,9 @@ class Scorer:
     def rate(self, hosts: Numbers | int) -> tuple[Any, Any, Any]:
         """Notes the scores that change only when a host itself gets an allocation. `final` needs them."""
         fit = total = self._fit(hosts)
-        penalty, affinity, counted = 0, 0, 1
+        penalty: Any = 0
+        affinity: Any = 0
+        counted = 1
         if placed := [g for g in self._namesakes if self._ledger.hosts_of(g)]:
             present = sum([self._ledger.allocations(g, hosts) for g in placed])
             is_shared = present > 0

@@ -44,7 +44,7 @@ def _meets(version: _Version, text: str, is_semver: bool) -> bool:
     length = max(len(version.numbers), len(bound.numbers))
     ours, theirs = version.rank(length), bound.rank(length)
     if sign in ("", "=", "!="):
-        return (ours == theirs) != (sign == "!=")
+        return (ours == theirs) is not (sign == "!=")
     if version.prerelease and not is_semver and not (bound.prerelease and ours[0] == theirs[0]):
         return False  # `version` orders a prerelease only among those of the same release
     if sign != "~>":
