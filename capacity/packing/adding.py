@@ -16,14 +16,15 @@ from capacity.packing.scheduler.attributes import Mask
 MOST_HOSTS, MOST_ROUNDS = 25_000, 300
 
 
-def like(host: Host, number: int) -> Host:
+def like(host: Host, number: int, role: str = "new") -> Host:
     """A new machine: it has nothing that is unique to the other, such as its host name."""
     shared = {
         key: {name: value for name, value in (host.spec.get(key) or {}).items() if not name.startswith("unique.")}
         for key in ("Attributes", "Meta")
     }
-    name = f"new node {number} (like {host.name})"
-    return replace(host, id=name, name=name, spec={**host.spec, **shared})
+    model = host.model or host.name
+    name = f"{role} node {number} (like {model})"
+    return replace(host, id=name, name=name, model=model, spec={**host.spec, **shared})
 
 
 def with_hosts(ledger: Ledger, more: Sequence[Host]) -> Ledger:

@@ -55,7 +55,10 @@ def answer(
     today = Ledger(fleet.hosts, fleet.groups, fleet.placement)
     start, missing = settle(today, hosts, groups, algorithm, seed)
     enlarged, hopeless = extend(start, missing, algorithm, seed) if missing else (start, missing)
-    added, spares = len(enlarged.hosts) - len(hosts), Spares(scenario.spare_nodes, algorithm, seed)
+    spares = Spares(scenario.spare_nodes, algorithm, seed)
+    if len(enlarged.hosts) > len(hosts):
+        enlarged = spares.add(enlarged)
+    added = len(enlarged.hosts) - len(hosts)
     # A job that no node would admit is no reason to keep nodes. One that only lacks room is.
     may_drain = not added and not any(start.feasible(g).any() or _has_run(today, g) for g in missing)
     searching = part("Finding the nodes to drain")

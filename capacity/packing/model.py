@@ -35,6 +35,7 @@ class Host:
     environment: str = "default"
     is_eligible: bool = True  # for new allocations
     monthly_price: float | None = None
+    model: str = ""  # for one that a plan adds, the name of the node that it is like
     # What the machine uses outside its tasks.
     system_cores: float = 0
     system_bytes: int = 0

@@ -45,7 +45,8 @@ def _outcome(
     kinds = {(host.pool, host.node_class, host.datacenter, host.environment): host for host in hosts}
     extra = [like(host, -1) for host in kinds.values() for _ in range(scenario.spare_nodes)]
     spares = Spares(scenario.spare_nodes, algorithm, scenario.seed)
-    found = consolidate(with_hosts(ledger, extra), spares, scenario.seed, progress.part(0.3, 0.9), with_moves=False)
+    ledger = spares.add(with_hosts(ledger, extra))  # a constraint may tell nodes of one kind apart
+    found = consolidate(ledger, spares, scenario.seed, progress.part(0.3, 0.9), with_moves=False)
     kept = layout(found.ledger, usage, rows)
     return ShapeOutcome(shape, len(kept.nodes), kept.monthly_cost, kept.risk, rows)
 

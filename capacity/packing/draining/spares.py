@@ -3,12 +3,14 @@
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
 from itertools import combinations
 from math import comb
 
 import numpy as np
 
+from capacity.packing.adding import MOST_ROUNDS, like, with_hosts
 from capacity.packing.draining.board import Board
 from capacity.packing.ledger import Ledger
 from capacity.packing.losses import Losing
@@ -37,6 +39,34 @@ class Spares:
             if ledger is before:
                 return ledger
 
+    def add(self, ledger: Ledger) -> Ledger:
+        """With new hosts like those whose loss leaves something with no place, for as long as one would help."""
+        first = len(ledger.hosts)
+        while True:
+            before = ledger
+            for lost in list(_losses(ledger, self.count)):
+                while (added := len(ledger.hosts) - first) < MOST_ROUNDS:
+                    if (grown := self._with_a_twin(ledger, lost, added + 1)) is None:
+                        break
+                    ledger = grown
+            if ledger is before:
+                return ledger
+
+    def _with_a_twin(self, ledger: Ledger, lost: tuple[int, ...], number: int) -> Ledger | None:
+        if not (wanting := self._wanting(ledger, lost)):
+            return None
+        for h in lost:
+            if not wanting.keys().isdisjoint(ledger.groups_on(h)):
+                grown = with_hosts(ledger, [replace(like(ledger.hosts[h], number, "spare"), is_eligible=True)])
+                if sum(self.losing(grown).unplaced(lost).get(g, 0) for g in wanting) < sum(wanting.values()):
+                    return grown
+        return None
+
+    def _wanting(self, ledger: Ledger, lost: tuple[int, ...]) -> dict[int, int]:
+        """What the loss leaves with no place. A group that only one host suits is left aside: no spare is for it."""
+        unplaced = self.losing(ledger).unplaced(lost)
+        return {g: count for g, count in unplaced.items() if _has_a_choice(ledger, g)}
+
     def exposed(self, ledger: Ledger, groups: set[int] | None = None) -> Counter[int]:
         """The most allocations of each group that a loss leaves with no place. Only losses of `groups` are tried."""
         exposed = Counter[int]()
@@ -49,14 +79,20 @@ class Spares:
         return all(Counter(self.losing(ledger).unplaced(lost)) <= excused for lost in _losses(ledger, self.count))
 
     def held(self, ledger: Ledger) -> int:
-        """How many of them can be lost. A group that only one host suits is left aside: no spare could take it."""
+        """How many of them can be lost."""
 
         def fails(count: int) -> bool:
-            stranded = (g for lost in _losses(ledger, count) for g in self.losing(ledger).unplaced(lost))
-            return any(np.count_nonzero(ledger.feasible(g)) > 1 for g in stranded)
+            return any(self._wanting(ledger, lost) for lost in _losses(ledger, count))
 
         most = min(self.count, int(ledger.is_open.sum()) - 1)
         return bisect_left(range(1, most), True, key=fails) if fails(most) else most
+
+
+def _has_a_choice(ledger: Ledger, g: int) -> bool:
+    """A host that it runs on suits it, though it be ineligible now."""
+    suiting = ledger.feasible(g).copy()
+    suiting[list(ledger.hosts_of(g))] = True
+    return bool(np.count_nonzero(suiting) > 1)
 
 
 def _losses(ledger: Ledger, count: int) -> Iterator[tuple[int, ...]]:

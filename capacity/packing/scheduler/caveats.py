@@ -6,6 +6,7 @@ from capacity.packing.model import Group
 from capacity.packing.scheduler.attributes import Attributes
 from capacity.packing.scheduler.blocks import at, at_every_level, constraint_of, in_resources, listed, volumes
 from capacity.packing.scheduler.filters import COUNTING_OPERATORS
+from capacity.packing.scheduler.spreading import has_zero_target
 
 PREEMPTION_GAP = 10  # Nomad evicts only allocations whose priority is at least this much lower
 FEW_DYNAMIC_PORTS = 1000
@@ -21,6 +22,7 @@ def caveats_of(attributes: Attributes, groups: Sequence[Group]) -> list[str]:
         for group in groups
         for caveat in (
             *_of_constraints(group, attributes),
+            *_of_spreads(group),
             *_of_volumes(group, dynamic),
             *_of_resources(group, has_few_ports),
             *_of_preemption(group, lowest),
@@ -37,6 +39,11 @@ def _of_constraints(group: Group, attributes: Attributes) -> Iterator[str]:
         for each in map(constraint_of, at_every_level(group, key)):
             if each.operator not in COUNTING_OPERATORS and attributes.meeting(each) is None:
                 yield outcome.format(each)
+
+
+def _of_spreads(group: Group) -> Iterator[str]:
+    if has_zero_target(group):
+        yield "its spread target of 0% is only approximated, so Nomad may choose other nodes."
 
 
 def _of_volumes(group: Group, dynamic: set[str]) -> Iterator[str]:

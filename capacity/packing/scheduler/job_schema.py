@@ -122,6 +122,7 @@ class Volume(_Block):
 
 class Disk(_Block):
     size_mb: Amount = field(default=300, name="SizeMB")
+    sticky: bool = False
 
 
 class TaskGroup(_Placed):

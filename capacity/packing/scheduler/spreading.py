@@ -23,6 +23,10 @@ def spread_weight(group: Group) -> int:
     return sum(map(_weight, spread_blocks(group)))
 
 
+def has_zero_target(group: Group) -> bool:
+    return any(0 in _percents(block).values() for block in spread_blocks(group))
+
+
 def _weight(block: Block) -> int:
     return block.get("Weight") or 50
 

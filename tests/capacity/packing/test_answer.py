@@ -43,10 +43,28 @@ def test_cost_and_risk_are_unknown_rather_than_partial():
 
 def test_growth_says_what_is_exhausted_and_how_many_nodes_to_add():
     result = plan(FULL, growth_percent=50)
-    assert (result.fits, result.draining.nodes_to_add, result.after.monthly_cost) == (False, 2, 600)
+    assert (result.fits, result.draining.nodes_to_add, result.after.monthly_cost) == (False, 3, 700)
     assert (sum(each.count for each in result.unplaced), result.after.unplaced) == (2, [])
     assert "not enough memory" in result.summary
-    assert "Adding 2 nodes" in result.summary
+    assert (
+        "Adding 3 nodes places them and makes 7 nodes (700 a month), with room to lose any one node" in result.summary
+    )
+
+
+def test_the_nodes_to_add_include_the_spares():
+    found = [plan(FULL, growth_percent=50, spare_nodes=spares).draining for spares in (0, 2, 3)]
+    assert [(each.nodes_to_add, each.spare_nodes) for each in found] == [(2, 0), (4, 2), (5, 3)]
+
+
+def test_a_shape_has_a_spare_for_nodes_that_only_a_constraint_tells_apart():
+    hosts = [host(name, spec={"Meta": {"disk": disk}}) for name, disk in zip("abc", ("ssd", "ssd", "hdd"), strict=True)]
+    fleet = placed(hosts, (group("db", 2, memory=8000, spec=requires("${meta.disk}", "ssd")), [0, 1]))
+    assert plan(fleet, shapes=(Shape("same", 4, 8 * GIB),)).shapes[0].node_count == 3
+
+
+def test_an_ineligible_node_with_no_refuge_is_not_safe_to_lose():
+    fleet = placed([host("a", is_eligible=False), host("b")], (group("web", 2, memory=8000), [0, 1]))
+    assert plan(fleet).draining.spare_nodes == 0
 
 
 def test_added_nodes_suit_the_job_and_carry_the_system_jobs():
@@ -54,7 +72,8 @@ def test_added_nodes_suit_the_job_and_carry_the_system_jobs():
     model = group("model", 5, memory=4000, spec=requires("${node.class}", "gpu"))
     result = plan(placed(hosts, (group("logs", type="system"), [0, 1]), (model, [1])))
     assert [(node.name, node.allocations) for node in result.after.nodes[2:]] == [
-        (f"new node {number} (like gpu)", 2) for number in (1, 2, 3, 4)
+        *((f"new node {number} (like gpu)", 2) for number in (1, 2, 3, 4)),
+        ("spare node 1 (like gpu)", 1),
     ]
 
 
@@ -78,7 +97,7 @@ def test_a_new_node_does_not_pass_for_the_one_that_a_job_is_pinned_to():
 
 def test_distinct_hosts_needs_a_node_for_each_replica():
     fleet = placed(FOUR, (group("web", 4, spec=DISTINCT), [0, 1, 2, 3]))
-    assert plan(fleet, growth_percent=1000).draining.nodes_to_add == 40
+    assert plan(fleet, growth_percent=1000).draining.nodes_to_add == 41
 
 
 def test_a_new_job_needs_room_in_one_piece():

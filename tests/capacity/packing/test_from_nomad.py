@@ -3,6 +3,7 @@ import pytest
 from capacity.errors import UserError
 from capacity.nomad.specs import job_spec, node_spec
 from capacity.packing.from_nomad import groups_of, host_of
+from capacity.packing.mobility import what_pins
 from capacity.packing.model import Size, TaskAsk
 from capacity.packing.scheduler.admission import admitted
 from capacity.units import GIB
@@ -59,6 +60,11 @@ def test_a_connect_proxy_is_added_once_however_often_a_job_is_stored():
     [first], [again] = groups_of(pasted), groups_of(job_spec(admitted(pasted)))
     assert first.size == again.size == Size(350, 114, 10, 0)
     assert first.spec["Constraints"] == again.spec["Constraints"] != []
+
+
+def test_a_sticky_disk_keeps_its_node():
+    [group] = groups_of(job("db", group={"EphemeralDisk": {"Sticky": True}}))
+    assert what_pins(group) == "a sticky disk"
 
 
 def test_a_system_job_scaled_to_zero_has_no_group():

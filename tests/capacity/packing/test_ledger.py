@@ -109,6 +109,7 @@ def test_why_not_tells_of_an_ask_too_large_and_of_preemption():
         (job("j", group={"Volumes": {"v": {"Source": "disk", "PerAlloc": True}}}), "disk[n]"),
         (job("j", group={"Volumes": {"v": {"Source": "dynamic"}}}), "host volume dynamic"),
         (job("j", task(Resources={"Cores": 1, "NUMA": {"Affinity": "require"}})), "NUMA"),
+        (job("j", Spreads=[{"Attribute": "${node.datacenter}", "SpreadTarget": [{"Value": "a"}]}]), "target of 0%"),
         (job("j", Type="system", Priority=60), "Preemption is not simulated"),
     ],
 )
