@@ -24,7 +24,7 @@ def like(host: Host, number: int, role: str = "new") -> Host:
     }
     model = host.model or host.name
     name = f"{role} node {number} (like {model})"
-    return replace(host, id=name, name=name, model=model, spec={**host.spec, **shared})
+    return replace(host, id=name, name=name, model=model, spec={**host.spec, **shared, "Name": name})
 
 
 def with_hosts(ledger: Ledger, more: Sequence[Host]) -> Ledger:

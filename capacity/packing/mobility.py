@@ -9,7 +9,9 @@ from capacity.packing.scheduler.blocks import at, volumes
 
 
 def what_pins(group: Group) -> str:
-    """What an allocation would leave behind on its node, or "" if nothing."""
+    """Why an allocation must stay on its node, or "" if it may move."""
+    if group.is_unread:
+        return "a job that cannot be read"
     if any(volume.get("Type") != "csi" for volume in volumes(group)):
         return "a host volume"
     return "a sticky disk" if at(group.spec, "EphemeralDisk", "Sticky") else ""

@@ -75,6 +75,7 @@ class Group:
     disk_mib: int = 0
     datacenters: tuple[str, ...] = ("*",)
     pool: str = "all"
+    is_unread: bool = False  # only its allocations are known, and none of its rules
     # Nomad's own, for constraints, affinities, spreads, drivers, ports, volumes and devices.
     job_spec: Mapping[str, Any] = field(default_factory=dict, repr=False)
     spec: Mapping[str, Any] = field(default_factory=dict, repr=False)
@@ -107,3 +108,5 @@ class Fleet:
     groups: Sequence[Group]
     placement: Placement  # as it is now
     algorithm: Algorithm = "binpack"
+    # By workload, the larger asks of jobs that are being deployed. `groups` has what their allocations hold.
+    deploying: Mapping[str, TaskAsk] = field(default_factory=dict)

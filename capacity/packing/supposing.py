@@ -55,8 +55,8 @@ def with_factors(host: Host, cpu_factor: float | None, memory_factor: float | No
 
 def supposed_groups(fleet: Fleet, scenario: Scenario, advised: Mapping[str, TaskAsk]) -> list[Group]:
     """Today's, in their order, and then the new job's."""
-    groups = [_as_advised(group, advised) if scenario.recommendations else group for group in fleet.groups]
-    groups = _grown(groups, scenario.growth_percent)
+    asks = {**fleet.deploying, **(advised if scenario.recommendations else {})}
+    groups = _grown([with_asks(group, asks) for group in fleet.groups], scenario.growth_percent)
     if scenario.new_job:
         groups += _new_groups(scenario.new_job, fleet)
     total = sum(group.count for group in groups if not group.is_system)
@@ -85,8 +85,8 @@ def check_fits_a_node(group: Group, hosts: Sequence[Host]) -> None:
         )
 
 
-def _as_advised(group: Group, advised: Mapping[str, TaskAsk]) -> Group:
-    tasks = tuple(replace(advised[t.workload], phase=t.phase) if t.workload in advised else t for t in group.tasks)
+def with_asks(group: Group, asks: Mapping[str, TaskAsk]) -> Group:
+    tasks = tuple(replace(asks[t.workload], phase=t.phase) if t.workload in asks else t for t in group.tasks)
     return group if tasks == group.tasks else replace(group, tasks=tasks)
 
 

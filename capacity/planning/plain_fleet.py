@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 
 from capacity.fleet.models import Environment, Instance, Kind, Node, Workload
 from capacity.packing.model import PLAIN_MHZ_PER_CORE, Fleet, Group, Host, TaskAsk
+from capacity.packing.wording import some_of
 from capacity.planning.configuring import pricer
 from capacity.planning.recorded import system_use
 from capacity.planning.stock import Snapshot, advised_ask, whole
@@ -15,6 +16,7 @@ from capacity.units import MIB
 
 # A host has one unit, or one cgroup, of a name.
 ONE_ON_A_HOST = (Kind.SYSTEMD, Kind.CGROUP, Kind.PROCESS)
+SLIGHT_SHARE = 0.1
 _DISTINCT_HOSTS = {"Constraints": [{"Operand": "distinct_hosts", "LTarget": "", "RTarget": "true"}]}
 
 
@@ -39,12 +41,16 @@ def snapshot_of(nodes: QuerySet[Node]) -> Snapshot:
     places: dict[int, list[int]] = defaultdict(list)
     for workload_id, node_id in Instance.objects.running().filter(node__in=hosts).values_list("workload", "node"):
         places[workload_id].append(indexes[node_id])
-    chosen = Workload.objects.filter(pk__in=places).select_related("environment", "recommendation")
+    chosen = Workload.objects.filter(pk__in=places).select_related("environment", "recommendation", "job_task")
     names = Counter(workload.name for workload in chosen)
     workloads = {f"{each.environment}: {each}" if names[each.name] > 1 else each.name: each for each in chosen}
-    groups = [_group(key, each, places[each.pk], sizes[each.environment_id]) for key, each in workloads.items()]
-    advised = {each.job: advised_ask(each.tasks[0], workloads[each.job], PLAIN_MHZ_PER_CORE) for each in groups}
-    fleet = Fleet([*hosts.values()], groups, [places[each.pk] for each in workloads.values()])
+    listed = [*hosts.values()]
+    groups = [
+        _group(key, each, [listed[h] for h in places[each.pk]], sizes[each.environment_id])
+        for key, each in workloads.items()
+    ]
+    advised = {each.job: advised_ask(each.tasks[0], workloads[each.job]) for each in groups}
+    fleet = Fleet(listed, groups, [places[each.pk] for each in workloads.values()])
     return Snapshot(fleet, sorted(filter(None, sizes)), workloads, advised, _caveats(groups))
 
 
@@ -71,12 +77,19 @@ def _host(node: Node, price: float | None, system_cores: float, system_bytes: in
     )
 
 
-def _group(key: str, workload: Workload, places: Sequence[int], node_count: int) -> Group:
+def _group(key: str, workload: Workload, places: Sequence[Host], node_count: int) -> Group:
     group = Group(key, "", len(places), (_ask(key, workload),), pool=workload.environment.name)
-    is_one_on_each = len(set(places)) == len(places)
-    if is_one_on_each and workload.kind == Kind.SYSTEMD and len(places) == node_count:
+    is_one_on_each = len({host.id for host in places}) == len(places)
+    is_everywhere = is_one_on_each and len(places) == node_count > 1
+    if is_everywhere and workload.kind == Kind.SYSTEMD and all(_is_slight(group, host) for host in places):
         return replace(group, type="system")
     return replace(group, spec=_DISTINCT_HOSTS) if is_one_on_each and workload.kind in ONE_ON_A_HOST else group
+
+
+def _is_slight(group: Group, host: Host) -> bool:
+    """A service that takes more is what the hosts are there for, and its work would not end with one of them."""
+    size = group.size
+    return size.cpu_mhz <= SLIGHT_SHARE * host.cpu_mhz and size.memory_mib <= SLIGHT_SHARE * host.memory_mib
 
 
 def _ask(key: str, workload: Workload) -> TaskAsk:
@@ -97,6 +110,7 @@ def _caveats(groups: Sequence[Group]) -> list[str]:
     ]
     if count := sum(group.tasks[0].memory_limit_mib is None for group in groups):
         caveats.append(f"Workloads with no memory limit are taken to ask for what they need: {count}.")
-    if count := sum(group.type == "system" for group in groups):
-        caveats.append(f"Services that run on every host are taken to belong to it, and go with it: {count}.")
+    if system := sorted((group for group in groups if group.is_system), key=lambda group: -group.size.memory_mib):
+        names = some_of([group.label for group in system], 10)
+        caveats.append(f"Small services that run on every host are taken to belong to it, and go with it: {names}.")
     return caveats

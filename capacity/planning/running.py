@@ -1,10 +1,14 @@
 """Working a plan out. A lease keeps two workers from the same one, and lets another take over from one that died."""
 
 import logging
+import threading
 import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from datetime import timedelta
 
 import msgspec
+from django.db import DatabaseError, connection
 from django.db.models import Q
 from django.utils import timezone
 
@@ -36,8 +40,25 @@ class Attempt:
     def tell(self, share: float, doing: str) -> None:
         if time.monotonic() - self._told_at > PROGRESS_SECONDS:
             self._told_at = time.monotonic()
-            if not self._row.update(progress=share, doing=doing, leased_until=timezone.now() + LEASE):
+            if not self._row.update(progress=share, doing=doing):
                 raise LeaseLostError
+
+    @contextmanager
+    def keeping_the_lease(self) -> Iterator[None]:
+        """From a thread, since a step of a large plan can outlast it."""
+        ended = threading.Event()
+        renewer = threading.Thread(target=self._renew_until, args=[ended], daemon=True)
+        renewer.start()
+        try:
+            yield
+        finally:
+            ended.set()
+            renewer.join()
+
+    def _renew_until(self, ended: threading.Event) -> None:
+        while not ended.wait(LEASE.total_seconds() / 4):
+            with closing(connection), suppress(DatabaseError):  # the next turn may do
+                self._row.update(leased_until=timezone.now() + LEASE)
 
     def finish(self, state: State, **fields: object) -> None:
         self._row.update(state=state, progress=1, doing="", finished_at=timezone.now(), leased_until=None, **fields)
@@ -54,7 +75,9 @@ def run(plan: Plan) -> bool:
     try:
         if plan.attempts >= MOST_ATTEMPTS:
             raise UserError(f"It was cut short {MOST_ATTEMPTS} times, perhaps for lack of memory.")
-        attempt.finish(State.DONE, **Plan.fields_of(_work_out(plan, attempt)))
+        with attempt.keeping_the_lease():
+            found = Plan.fields_of(_work_out(plan, attempt))
+        attempt.finish(State.DONE, **found)
     except UserError as error:
         attempt.finish(State.FAILED, summary=str(error))
     except LeaseLostError:

@@ -3,9 +3,11 @@
 import math
 from dataclasses import dataclass, field, replace
 
+from capacity.cluster.models import JobTask
 from capacity.fleet.models import Workload
-from capacity.packing.model import Fleet, TaskAsk
-from capacity.recommendations.models import Maturity, Verdict
+from capacity.nomad.resizing import why_not_resizable
+from capacity.packing.model import PLAIN_MHZ_PER_CORE, Fleet, TaskAsk
+from capacity.recommendations.models import Maturity, Recommendation, Verdict
 from capacity.units import MIB
 
 
@@ -20,24 +22,35 @@ class Snapshot:
     @property
     def advice_caveats(self) -> list[str]:
         count = sum(not _may_shrink(workload) for workload in self.workloads.values())
-        why = "their advice is not ready, or they are snoozed or excluded"
+        why = "their advice is not ready, they are snoozed or excluded, or Trimtab cannot resize their job"
         return [f"{count} of {len(self.workloads)} workloads ask no less than today, since {why}."] if count else []
 
 
-def advised_ask(task: TaskAsk, workload: Workload, mhz_per_core: float | None, *, is_capped: bool = False) -> TaskAsk:
-    """Only what could be approved: advice to shrink needs its six days."""
+def advised_ask(task: TaskAsk, workload: Workload, row: JobTask | None = None) -> TaskAsk:
+    """Only what could be approved: advice to shrink needs its six days. `row` is of a task in Nomad."""
     advice = getattr(workload, "recommendation", None)
     if not advice or advice.verdict in (Verdict.SNOOZED, Verdict.EXCLUDED):
         return task
-    cores = advice.cpu_limit_cores if is_capped or task.cores else advice.cpu_cores
+    mhz_per_core, secrets_mib = (row.mhz_per_core, row.secrets_mib) if row else (PLAIN_MHZ_PER_CORE, 0)
+    cores = advice.cpu_limit_cores if task.cores or (row and row.cpu_hard_limit) else advice.cpu_cores
     numbers = {
         "cores": task.cores and whole(cores),
         "cpu_mhz": not task.cores and whole(cores and mhz_per_core and cores * mhz_per_core),
-        "memory_mib": whole(advice.memory_bytes and advice.memory_bytes / MIB),
-        "memory_limit_mib": whole(advice.hard_limit_bytes and advice.hard_limit_bytes / MIB),
     }
+    if limit := advice.hard_limit_bytes:
+        numbers["memory_mib"] = whole(min(_reservation_bytes(advice, row) or limit, limit) / MIB) + secrets_mib
+        numbers["memory_limit_mib"] = whole(limit / MIB) + secrets_mib
     least = dict.fromkeys(numbers, 0) if _may_shrink(workload) else {name: getattr(task, name) or 0 for name in numbers}
     return replace(task, **{name: value for name, value in numbers.items() if value > least[name]})  # type: ignore[arg-type]
+
+
+def _reservation_bytes(advice: Recommendation, row: JobTask | None) -> int | None:
+    """Only Nomad's oversubscription reserves less than the limit. Advice with one number is of the limit alone."""
+    if not row or not row.oversubscribed:
+        return None
+    if advice.memory_max_bytes:
+        return advice.memory_bytes
+    return row.memory_mib * MIB if row.memory_max_mib else None
 
 
 def whole(amount: float | None) -> int:
@@ -46,7 +59,9 @@ def whole(amount: float | None) -> int:
 
 
 def _may_shrink(workload: Workload) -> bool:
-    advice = getattr(workload, "recommendation", None)
+    advice, row = getattr(workload, "recommendation", None), getattr(workload, "job_task", None)
+    if row and why_not_resizable(row.job.spec):
+        return False
     return bool(
         advice and advice.maturity == Maturity.READY and advice.verdict not in (Verdict.SNOOZED, Verdict.EXCLUDED)
     )

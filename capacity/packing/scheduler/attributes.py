@@ -16,7 +16,6 @@ Numbers = NDArray[np.int64]
 
 _FIELDS = {
     "${node.unique.id}": "id",
-    "${node.unique.name}": "name",
     "${node.datacenter}": "datacenter",
     "${node.class}": "node_class",
     "${node.pool}": "pool",
@@ -27,6 +26,8 @@ def attribute_of(host: Host, target: str) -> str | None:
     """Text that is no `${...}` stands for itself."""
     if not target.startswith("${"):
         return target
+    if target == "${node.unique.name}":  # the host's own may be longer, to tell it from a namesake
+        return str(host.spec.get("Name") or host.name)
     if target in _FIELDS:
         return str(getattr(host, _FIELDS[target]))
     kind, _, name = target[2:].removesuffix("}").partition(".")

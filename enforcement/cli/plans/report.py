@@ -1,5 +1,6 @@
 """A plan as lines of text. `--format json` has all of it."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 from capacity.units import format_bytes, format_cores
@@ -18,13 +19,17 @@ def lines_of(plan: Json) -> list[str]:
     title = f"Plan {plan['id']}: {plan['name']} ({plan['environment'] or 'the whole fleet'})"
     if not (result := plan["result"]):
         return [title, f"It is still {plan['state']}. See it later with --show {plan['id']}."]
+    draining = result["draining"]
     sections = {
         "Does not fit": map(_unplaced, result["unplaced"]),
         "Today and after": table(_layouts(plan, result)),
-        f"Nodes to drain, with {len(result['draining']['moves'])} moves": result["draining"]["nodes"],
+        f"Nodes to drain, with {len(draining['moves']) + draining['moves_left_out']} moves": draining["nodes"],
         "Other shapes": (_shape(plan, each) for each in result["shapes"]),
-        "Room": _headroom(result["headroom"]),
-        "Losses": _losses(result["resilience"]),
+        "Room on today's nodes": _headroom(result["headroom"]),
+        "Losses on today's nodes": _losses(result["resilience"]),
+        "Losses afterwards": _losses(result["resilience_after"])
+        if draining["nodes"] or draining["nodes_to_add"]
+        else [],
         "Placed afresh": map(_scheduling, result["scheduling"]),
         f"Balance by {result['balance']['attribute']}": _balance(result["balance"]),
         "Forecast": (each["summary"] for each in result["forecasts"]),
@@ -52,10 +57,10 @@ def _headline(plan: Json) -> list[str]:
 def _layouts(plan: Json, result: Json) -> list[list[str]]:
     def column(title: str, layout: Json) -> list[str]:
         risks = 3 * ["unknown"]
-        if risk := layout["risk"]:
+        if (risk := layout["risk"]) and risk["measured_share"]:
             minutes = (risk["memory_overflow_minutes"], risk["cpu_contention_minutes"])
             risks = [
-                *(f"{each:,.0f} min in {risk['days']:.0f} days" for each in minutes),
+                *(f"{math.ceil(each):,} min in {risk['days']:.3g} days" for each in minutes),
                 str(len(risk["storm_overflow_nodes"])),
             ]
         return [title, str(len(layout["nodes"])), _money(plan, layout["monthly_cost"]), *risks]
@@ -68,7 +73,7 @@ def _layouts(plan: Json, result: Json) -> list[list[str]]:
 
 
 def _money(plan: Json, amount: float | None) -> str:
-    return "no price" if amount is None else f"{amount:,.0f} {plan['currency']}"
+    return "no price" if amount is None else f"{amount:,.2f}".removesuffix(".00") + f" {plan['currency']}"
 
 
 def _amount(amount: Json) -> str:
@@ -97,8 +102,8 @@ def _losses(resilience: Json) -> Iterator[str]:
         for loss in fatal[:3]:
             count = sum(each["count"] for each in loss["unplaced"])
             yield f"Losing {loss['name']} leaves {count} of its {loss['allocations']} allocations with no place."
-        if len(fatal) > 3:
-            yield f"So do {len(fatal) - 3} more {level}."
+        if more := len(fatal[3:]) + resilience.get(f"{level}_left_out", 0):
+            yield f"So do {more} more {level}."
         elif not fatal:
             yield f"Any one of the {level} can be lost."
     for each in resilience["concentrated"]:
@@ -110,7 +115,9 @@ def _scheduling(scheduling: Json) -> str:
         return " to ".join(dict.fromkeys(f"{scheduling[name][end]:.0f}" for end in ("least", "most")))
 
     lost = f"the worst node holds {span('allocations_lost')} allocations and all of {span('services_lost')} services"
-    return f"{scheduling['algorithm']}: {span('nodes_used')} nodes; {lost}."
+    has_left = scheduling["allocations_unplaced"]["most"]
+    left = f", and no place for {span('allocations_unplaced')} allocations" if has_left else ""
+    return f"{scheduling['algorithm']}: {span('nodes_used')} nodes{left}; {lost}."
 
 
 def _balance(balance: Json) -> Iterator[str]:

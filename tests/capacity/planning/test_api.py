@@ -1,6 +1,8 @@
+import threading
 from datetime import timedelta
 
 import pytest
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from capacity.fleet.models import Environment
@@ -132,6 +134,28 @@ def test_a_plan_whose_worker_died_is_taken_over_but_not_for_ever(fleet, ask):
         Plan.objects.update(state="running", attempts=attempts, leased_until=until)
         run_plans()
         assert Plan.objects.get().state == state
+
+
+def test_a_step_that_tells_of_no_progress_keeps_the_lease(fleet, ask, monkeypatch):
+    renewed, update, main = threading.Event(), QuerySet.update, threading.current_thread()
+
+    def watched(rows, **fields):
+        """Another thread cannot see this test's transaction."""
+        if threading.current_thread() is main:
+            return update(rows, **fields)
+        if fields["leased_until"] > timezone.now():
+            renewed.set()
+        return 1
+
+    def slow_history(workloads):
+        assert renewed.wait(30)
+
+    ask()
+    monkeypatch.setattr(QuerySet, "update", watched)
+    monkeypatch.setattr(running, "LEASE", timedelta(seconds=0.4))
+    monkeypatch.setattr(running, "usage_of", slow_history)
+    run_plans()
+    assert Plan.objects.get().state == "done"
 
 
 def test_only_its_author_or_an_admin_deletes_a_plan(fleet, ask, api):

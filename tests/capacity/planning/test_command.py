@@ -1,12 +1,15 @@
 import json
 import re
 
+import msgspec
 import pytest
 
 from capacity.accounts.tokens import create_token
 from capacity.planning.tasks import run_plans
 from capacity.project.cli import main
+from enforcement.cli.plans.report import lines_of
 from tests.capacity.planning.small_fleet import six_nodes
+from tests.support.plan_results import made_up_result
 from tests.support.serving import served
 
 JOB = {"Job": {"ID": "api", "TaskGroups": [{"Name": "g", "Tasks": [{"Name": "t", "Driver": "docker"}]}]}}
@@ -60,3 +63,12 @@ def test_nonsense_names_its_cause(trimtab):
         (f"--job-file {__file__}", "nomad job run -output"),
     ]:
         assert named in trimtab(line, code=1)
+
+
+def test_small_and_unlisted_figures_are_not_rounded_away():
+    result = msgspec.to_builtins(made_up_result())
+    result["draining"]["moves_left_out"], result["resilience_after"]["nodes_left_out"] = 9, 70
+    result["before"]["risk"]["measured_share"], result["after"]["monthly_cost"] = 0, 0.4
+    text = " ".join(lines_of({"id": 1, "name": "p", "environment": None, "currency": "EUR", "result": result}))
+    expected = ("with 10 moves", "So do 70 more nodes", "0.40 EUR", "unknown 1 min in 7 days", "no place for 2 to 4")
+    assert [words for words in expected if words not in " ".join(text.split())] == []

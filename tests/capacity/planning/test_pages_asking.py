@@ -82,7 +82,9 @@ def test_with_no_nodes_there_is_nothing_to_plan(requester):
 
 
 def test_running_again_keeps_the_old_plan(requester, node, cast):
-    old = saved_plan(made_up_result(), "Mine", Scenario(growth_percent=5), environment=node.row.environment)
+    more_than_the_form_takes = tuple(Shape(f"s{cores}", cores, GIB) for cores in range(1, 11))
+    scenario = Scenario(growth_percent=5, shapes=more_than_the_form_takes, seed=7)
+    old = saved_plan(made_up_result(), "Mine", scenario, environment=node.row.environment)
     requester.post(f"/plans/{old.pk}/again/")
     new, kept = Plan.objects.all()
     assert (new.name, new.scenario, new.environment) == (old.name, old.scenario, old.environment)
