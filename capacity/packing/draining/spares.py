@@ -17,7 +17,7 @@ from capacity.packing.losses import Losing
 from capacity.packing.model import Algorithm
 from capacity.packing.progress import Progress
 
-MOST_COMBINATIONS = 200
+MOST_COMBINATIONS, MOST_RECONSIDERED = 200, 30
 
 
 class Spares:
@@ -41,7 +41,7 @@ class Spares:
 
     def add(self, ledger: Ledger) -> Ledger:
         """With new hosts like those whose loss leaves something with no place, for as long as one would help."""
-        first = len(ledger.hosts)
+        start, first = ledger, len(ledger.hosts)
         while True:
             before = ledger
             for lost in list(_losses(ledger, self.count)):
@@ -50,7 +50,20 @@ class Spares:
                         break
                     ledger = grown
             if ledger is before:
-                return ledger
+                return self._without_needless(start, ledger)
+
+    def _without_needless(self, start: Ledger, grown: Ledger) -> Ledger:
+        """A later one may do the work of an earlier."""
+        twins = list(grown.hosts[len(start.hosts) :])
+        if not 1 < len(twins) <= MOST_RECONSIDERED:
+            return grown
+        excused = self.exposed(grown)
+        for twin in sorted(twins, key=lambda host: host.memory_mib):
+            others = [each for each in twins if each is not twin]
+            trial = with_hosts(start, [like(each, number, "spare") for number, each in enumerate(others, 1)])
+            if self.are_enough(trial, excused):
+                twins, grown = others, trial
+        return grown
 
     def _with_a_twin(self, ledger: Ledger, lost: tuple[int, ...], number: int) -> Ledger | None:
         if not (wanting := self._wanting(ledger, lost)):

@@ -56,6 +56,11 @@ def test_the_nodes_to_add_include_the_spares():
     assert [(each.nodes_to_add, each.spare_nodes) for each in found] == [(2, 0), (4, 2), (5, 3)]
 
 
+def test_no_spare_is_added_that_a_later_one_makes_needless():
+    draining = plan(mixed_fleet(1, 12, 80), growth_percent=120).draining
+    assert (draining.nodes_to_add, draining.spare_nodes) == (7, 1)  # the first pass finds 8
+
+
 def test_a_shape_has_a_spare_for_nodes_that_only_a_constraint_tells_apart():
     hosts = [host(name, spec={"Meta": {"disk": disk}}) for name, disk in zip("abc", ("ssd", "ssd", "hdd"), strict=True)]
     fleet = placed(hosts, (group("db", 2, memory=8000, spec=requires("${meta.disk}", "ssd")), [0, 1]))
