@@ -39,10 +39,6 @@ def format_bytes(amount: float) -> str:
     return f"{amount / MIB:,.0f} MiB"
 
 
-def format_limit(limit_bytes: int | None) -> str:
-    return "no limit" if limit_bytes is None else format_bytes(limit_bytes)
-
-
 def format_cores(cores: float) -> str:
     size = abs(cores)
     digits = 0 if size >= 100 else 1 if size >= 10 else 2 if size >= 0.1 or size == 0 else 3
