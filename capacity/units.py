@@ -1,5 +1,6 @@
 """Quantities as people read and type them. Standard library only."""
 
+import math
 import re
 from decimal import Decimal
 
@@ -25,6 +26,11 @@ def parse_typed_bytes(text: str) -> int:
     if re.fullmatch(r"[\d.]+ ?[kmgt]", text, re.IGNORECASE):  # binary to Docker and systemd, decimal elsewhere
         raise UserError(f"Tools differ on what that means: {text.upper()}iB or {text.upper()}B?")
     return parse_bytes(text)
+
+
+def rounded_up(amount: float) -> int:
+    """But not for the error of a division."""
+    return math.ceil(round(amount, 6))
 
 
 def format_bytes(amount: float) -> str:

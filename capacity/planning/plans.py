@@ -25,9 +25,9 @@ MOST_WAITING = 20
 def create_plan(user: User | None, environment: Environment | None, scenario: Scenario, name: str = "") -> Plan:
     """With no environment, it is of the whole fleet."""
     check_scenario(scenario)
-    hosts = hosts_of(environment)
+    hosts = supposed_hosts(hosts_of(environment), scenario)
     for group in supposed_groups(Fleet(hosts, [], []), scenario, {}):  # those of the new job
-        check_fits_a_node(group, supposed_hosts(hosts, scenario))
+        check_fits_a_node(group, hosts)
     scenario = _without_secrets(scenario)
     check_name("A plan's name", name := name.strip() or title_of(scenario))
     if Plan.objects.filter(state=State.WAITING).count() >= MOST_WAITING:

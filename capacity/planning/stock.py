@@ -1,6 +1,5 @@
 """What a plan is worked out from, however its nodes are run."""
 
-import math
 from dataclasses import dataclass, field, replace
 
 from capacity.cluster.models import JobTask
@@ -8,7 +7,7 @@ from capacity.fleet.models import Workload
 from capacity.nomad.resizing import why_not_resizable
 from capacity.packing.model import PLAIN_MHZ_PER_CORE, Fleet, TaskAsk
 from capacity.recommendations.models import Maturity, Recommendation, Verdict
-from capacity.units import MIB
+from capacity.units import MIB, rounded_up
 
 
 @dataclass
@@ -54,8 +53,7 @@ def _reservation_bytes(advice: Recommendation, row: JobTask | None) -> int | Non
 
 
 def whole(amount: float | None) -> int:
-    """Up, but not for the error of a division."""
-    return math.ceil(round(amount or 0, 6))
+    return rounded_up(amount or 0)
 
 
 def _may_shrink(workload: Workload) -> bool:

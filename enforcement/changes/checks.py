@@ -17,13 +17,13 @@ def concerns(workload: Workload, route: str, numbers: Numbers) -> list[Concern]:
     driver = driver_of(route)
     if reason := driver.why_unavailable(workload):
         return [Concern(reason, blocks=True)]
-    limit_concerns = limit_concerns_of(workload, route, numbers)
+    limit = _lower_limit(workload, route, numbers)
     lower = {name: numbers[name] for name in lowered(numbers, driver.current(workload))}
     return [
         *driver.concerns(workload, numbers),
-        *limit_concerns,
+        *(shrink_concerns(workload, limit) if limit else []),
         *_against_advice(workload, route, lower),
-        *_against_setbacks(workload, _with_hard_limit(workload, route, numbers, lower)),
+        *_against_setbacks(workload, _with_hard_limit(lower, limit)),
     ]
 
 
@@ -67,9 +67,8 @@ def _against_advice(workload: Workload, route: str, lower: Numbers) -> Iterator[
             yield Concern(f"{label}: no advice with six days of history behind it says that {number} is enough.")
 
 
-def _with_hard_limit(workload: Workload, route: str, numbers: Numbers, lower: Numbers) -> Numbers:
+def _with_hard_limit(lower: Numbers, limit: int | None) -> Numbers:
     """A limit that hurt goes by either name, with the route and with oversubscription."""
-    limit = _lower_limit(workload, route, numbers)
     return {"memory_bytes": limit, "memory_max_bytes": limit, **lower} if limit else lower
 
 

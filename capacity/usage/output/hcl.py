@@ -3,7 +3,7 @@
 import math
 
 from capacity.sizing.advice import Advice
-from capacity.units import MIB
+from capacity.units import MIB, rounded_up
 from capacity.usage.output.text import printable
 
 # Nomad refuses a job that asks for less.
@@ -32,7 +32,7 @@ def _cpu(advice: Advice, mhz_per_core: float | None) -> list[str]:
     if mhz_per_core is None:
         return [f"# cpu: set it to {cores:g} times the MHz of one core. Left out, it falls to Nomad's default."]
     # Without the inner rounding, float noise turns 0.07 cores at 3,000 MHz into 211.
-    return [f"cpu = {max(_LEAST_MHZ, math.ceil(round(cores * mhz_per_core, 6)))}{note}"]
+    return [f"cpu = {max(_LEAST_MHZ, rounded_up(cores * mhz_per_core))}{note}"]
 
 
 def _cores(advice: Advice) -> list[str]:
@@ -40,7 +40,7 @@ def _cores(advice: Advice) -> list[str]:
     if advice.cpu_cores is None:
         return [f"cores = {advice.ask.cpu_cores:g}{_KEPT}"]
     needed = max(advice.cpu_cores, advice.cpu_limit_cores or advice.ask.cpu_cores or 0)
-    return [f"cores = {math.ceil(round(needed, 6))}"]
+    return [f"cores = {rounded_up(needed)}"]
 
 
 def _memory(advice: Advice) -> list[str]:

@@ -7,7 +7,7 @@ from capacity.cluster.models import JobTask
 from capacity.errors import UserError
 from capacity.nomad.resizing import NO_LIMIT, Sizes
 from capacity.recommendations.models import Recommendation
-from capacity.units import MIB, format_bytes
+from capacity.units import MIB, format_bytes, rounded_up
 from enforcement.changes.numbers import Numbers, is_same
 
 LEAST_MIB = 10
@@ -116,5 +116,4 @@ def _mib(amount_bytes: float) -> int:
 
 
 def _whole(amount: float) -> int:
-    """Up, but not for the error of a division."""
-    return max(1, math.ceil(round(amount, 6)))
+    return max(1, rounded_up(amount))

@@ -1,4 +1,3 @@
-import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, cast
@@ -7,6 +6,7 @@ from django.db import transaction
 
 from capacity.fleet.models import Instance, Kind, Workload
 from capacity.recommendations.models import Recommendation
+from capacity.units import rounded_up
 from enforcement.changes.concern import Concern
 from enforcement.changes.models import Change
 from enforcement.changes.numbers import NAMES, READ_BACK, Current, Numbers
@@ -89,7 +89,7 @@ class Live(Driver):
 
 def _writable(name: str, value: float) -> float:
     """systemd keeps a cap in whole percents of a core."""
-    return math.ceil(round(value * 100, 6)) / 100 if NAMES[name].unit == "cores" else int(value)
+    return rounded_up(value * 100) / 100 if NAMES[name].unit == "cores" else int(value)
 
 
 DRIVER = Live()
